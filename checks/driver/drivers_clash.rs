@@ -57,7 +57,7 @@ pub fn run(case: &Case) -> Vec<Finding> {
 
 /// `Some` if something goes wrong that no driver does alone, with the failure unless devices just vanish.
 fn clash<'a>(case: &'a Case<'a>) -> Option<Option<&'a Failure>> {
-    let probe = case.view.probe.as_ref().filter(|probe| probe.alone.len() > 1)?;
+    let probe = case.view.probe.as_ref().filter(|probe| !probe.alone.is_empty())?;
     let has_culprit = blame::all(case).iter().any(|blame| blame.device.is_none());
     if let Some(failure) = probe.together.failure.as_ref().or(probe.together.exit_failure.as_ref()) {
         return (!has_culprit && failure.stage > Stage::Load).then_some(Some(failure));

@@ -6,7 +6,9 @@ use crate::facts::Icd;
 
 pub fn run(case: &Case) -> Vec<Finding> {
     let is_idle = |icd: &&Icd| {
-        let ran_well = case.alone(icd).is_some_and(|run| {
+        let is_listed_empty =
+            case.platforms.iter().any(|listed| listed.is_from(icd)) && case.devices_of(icd).next().is_none();
+        let ran_well = case.alone(icd).map_or(is_listed_empty, |run| {
             run.failure.is_none() && run.load_error.is_none() && run.devices().next().is_none()
         });
         let is_for_ailing_card = case

@@ -67,7 +67,7 @@ impl<'a> Case<'a> {
         self.view.variables.get(name).map(String::as_str)
     }
 
-    /// The run in which this driver was the only one.
+    /// The run in which this driver was the only one. A driver that was never in doubt has none.
     pub fn alone(&self, icd: &Icd) -> Option<&'a Run> {
         let probe = self.view.probe.as_ref()?;
         if self.view.icds.len() == 1 { Some(&probe.together) } else { probe.alone.get(icd.path()) }

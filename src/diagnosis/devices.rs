@@ -74,6 +74,11 @@ pub fn platforms<'a>(view: &'a View) -> Vec<Listed<'a>> {
         alone.flat_map(|(icd, run)| run.platforms.iter().map(move |platform| (icd, platform))).collect_vec();
     let mut all = Vec::new();
     for platform in &probe.together.platforms {
+        let is_cleared = |icd: &&Icd| platform.is_from(icd) && !probe.alone.contains_key(icd.path());
+        if let Ok(icd) = view.icds.iter().filter(is_cleared).exactly_one() {
+            all.push(listed(platform, Some(icd), None, true));
+            continue;
+        }
         let same = unclaimed.iter().position(|(_, other)| identity(other) == identity(platform));
         let loses_nothing =
             |other: &Platform| other.name == platform.name && other.devices.len() <= platform.devices.len();

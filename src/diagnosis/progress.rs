@@ -46,7 +46,7 @@ impl<'a> Case<'a> {
                 .devices_of(icd)
                 .filter(|device| device.device.works() && device.device.failure().is_none());
             let sound_run =
-                case.alone(icd).is_some_and(|run| run.failure.is_none() && run.exit_failure.is_none());
+                case.alone(icd).is_none_or(|run| run.failure.is_none() && run.exit_failure.is_none());
             (passed.count(), case.devices_of(icd).count(), sound_run)
         };
         let icds = before.view.icds.iter().filter(|icd| standing(self, icd) > standing(before, icd));

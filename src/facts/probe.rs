@@ -3,12 +3,15 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Icd;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Probe {
     /// Every driver loaded, as in an ordinary program.
     pub together: Run,
-    /// By ICD path. Devices are tested here only when `together` went wrong.
+    /// By ICD path, for the drivers that `together` left in doubt. Devices are tested here only when it
+    /// went wrong.
     pub alone: BTreeMap<String, Run>,
     /// The file given to `--kernel`.
     pub user_kernel: Option<String>,
@@ -33,6 +36,10 @@ impl Run {
     pub fn devices(&self) -> impl Iterator<Item = &Device> {
         self.platforms.iter().flat_map(|platform| &platform.devices)
     }
+
+    pub fn platforms_of(&self, icd: &Icd) -> impl Iterator<Item = &Platform> {
+        self.platforms.iter().filter(|platform| platform.is_from(icd))
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -43,6 +50,14 @@ pub struct Platform {
     pub devices: Vec<Device>,
     /// From clGetDeviceIDs, unless it was success or "not found".
     pub status: Option<i32>,
+    /// The real path of the driver behind it, where that could be told.
+    pub library: Option<String>,
+}
+
+impl Platform {
+    pub fn is_from(&self, icd: &Icd) -> bool {
+        icd.driver().is_some_and(|driver| self.library.as_ref() == Some(&driver.real_path))
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

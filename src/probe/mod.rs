@@ -1,5 +1,6 @@
 //! Runs drivers in child processes. The main process never loads OpenCL, and nothing here judges.
 
+mod bench;
 pub mod child;
 mod cleanup;
 mod opencl;
@@ -13,6 +14,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use bench::Bench;
 pub use protocol::UserKernel;
 
 use crate::collect::{Machine, Scene};
@@ -41,7 +43,8 @@ impl Prober {
     }
 
     pub fn probe(&self, scene: &Scene, user_kernel: Option<&UserKernel>) -> anyhow::Result<Probe> {
-        survey::Survey::new(self, scene, user_kernel, None).run().context("cannot start a probe")
+        survey::survey(&Bench { prober: self, scene, user_kernel, cut_off: None })
+            .context("cannot start a probe")
     }
 
     /// Trials are cut off at `deadline`, and then count as not tried.
@@ -50,7 +53,8 @@ impl Prober {
             (Instant::now() < deadline && !self.supervisor.is_interrupted()).then_some(())?;
             let mut scene = machine.scene(machine.subject.as_ref(), changes);
             scene.native.then_some(())?;
-            scene.view.probe = Some(survey::Survey::new(self, &scene, None, Some(deadline)).run().ok()?);
+            let bench = Bench { prober: self, scene: &scene, user_kernel: None, cut_off: Some(deadline) };
+            scene.view.probe = Some(survey::survey(&bench).ok()?);
             Some(scene.view)
         };
         self.slots.map(&wanted, |changes| Trial { view: attempt(changes), changes: changes.clone() })

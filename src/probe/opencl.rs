@@ -2,8 +2,9 @@
 #![allow(unsafe_code)]
 
 use std::error::Error;
-use std::ffi::{CString, c_int};
-use std::mem::ManuallyDrop;
+use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::os::unix::ffi::OsStrExt;
 use std::ptr::{null, null_mut};
 
 use cl3::command_queue;
@@ -18,7 +19,7 @@ use opencl3::types::{CL_BLOCKING, cl_context_properties, cl_device_id, cl_platfo
 
 use super::protocol::{Listing, UserKernel};
 use crate::checks::data::Runtime;
-use crate::facts::{Device, DeviceKind, Ending, Failure, Platform, Stage, os};
+use crate::facts::{Device, DeviceKind, Ending, Failure, LoaderFamily, Platform, Stage, os};
 
 const ITEMS: usize = 256;
 const MAX_NAME_CHARS: usize = 256;
@@ -75,7 +76,8 @@ pub fn list(listing: &Listing, enter: Enter) -> Result<Found, Failure> {
     };
     let mut found = Found::default();
     if let Some(driver) = listing.driver.as_ref().filter(|_| platforms.is_empty()) {
-        found.load_error = open(driver, if listing.bind_now { RTLD_NOW } else { RTLD_LAZY }).err();
+        let binding = if listing.family == LoaderFamily::Khronos { RTLD_NOW } else { RTLD_LAZY };
+        found.load_error = open(driver, binding).err();
     }
     for platform in platforms {
         enter(Stage::Devices);
@@ -94,9 +96,25 @@ pub fn list(listing: &Listing, enter: Enter) -> Result<Found, Failure> {
             version: text(platform.version(), MAX_NAME_CHARS),
             devices: ids.into_iter().map(|id| describe(ClDevice::new(id))).collect(),
             status,
+            library: (listing.family != LoaderFamily::Unknown).then(|| library_of(platform.id())).flatten(),
         });
     }
     Ok(found)
+}
+
+/// The real path of the file that holds the platform's clGetPlatformInfo. Only for an ICD loader's platforms.
+fn library_of(platform: cl_platform_id) -> Option<String> {
+    // SAFETY: under cl_khr_icd each object starts with a pointer to its dispatch table, whose second
+    // entry is that function. The loader has followed the same pointers to list this platform.
+    let function = unsafe { platform.cast::<*const [*const c_void; 2]>().as_ref()?.as_ref()?[1] };
+    let mut found = MaybeUninit::<libc::Dl_info>::uninit();
+    // SAFETY: dladdr takes any address. If it succeeds it has filled `found`, with a name that is
+    // null or a C string, and that lasts while the library is loaded.
+    let name = unsafe {
+        (libc::dladdr(function, found.as_mut_ptr()) != 0).then_some(())?;
+        CStr::from_ptr(Some(found.assume_init().dli_fname).filter(|name| !name.is_null())?)
+    };
+    std::fs::canonicalize(OsStr::from_bytes(name.to_bytes())).ok().map(os::text)
 }
 
 fn describe(device: ClDevice) -> Device {

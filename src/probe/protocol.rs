@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::facts::{Outcome, Platform, Stage};
+use crate::facts::{LoaderFamily, Outcome, Platform, Stage};
 
 /// The child's only argument.
 pub const CHILD_ARGUMENT: &str = "--internal-probe";
@@ -20,7 +20,7 @@ pub struct Listing {
     pub pinned: Vec<String>,
     /// Opened directly if no platform turns up, to learn what the loader kept to itself.
     pub driver: Option<String>,
-    pub bind_now: bool,
+    pub family: LoaderFamily,
 }
 
 /// A device is its position in the listing.

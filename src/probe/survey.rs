@@ -1,206 +1,100 @@
-//! Probes one view: all drivers together, as a program loads them, and each one alone.
+//! Probes one view: all drivers together, as a program loads them, and alone each driver that this
+//! leaves in doubt.
 
 use std::io;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
-use std::time::Instant;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
-use super::Prober;
-use super::protocol::{Listing, Request, UserKernel};
-use super::scratch::Scratch;
-use super::session::Session;
-use crate::checks::data::Runtime;
-use crate::collect::Scene;
-use crate::facts::{Failure, Icd, LoaderFamily, Outcome, Platform, Probe, Run};
+use super::bench::Bench;
+use super::slots::wait_until;
+use crate::facts::{Icd, Platform, Probe, Run};
 
-pub struct Survey<'a> {
-    prober: &'a Prober,
-    scene: &'a Scene,
-    user_kernel: Option<&'a UserKernel>,
-    cut_off: Option<Instant>,
+/// If listing all drivers takes longer, one of them may be hung, and the search for it starts meanwhile.
+const HEAD_START: Duration = Duration::from_secs(1);
+
+pub fn survey(bench: &Bench) -> io::Result<Probe> {
+    let view = &bench.scene.view;
+    let separable = view.icds.len() > 1 && view.loader.in_use().is_some();
+    let icds = view.icds.iter().filter(|_| separable).collect_vec();
+    let listed = OnceLock::new();
+    let test_together = || {
+        let run = bench.test(None, |run| drop(listed.set(Some(run.clone()))));
+        listed.get_or_init(|| None);
+        run
+    };
+    let list_the_unclear = || {
+        let started = Instant::now();
+        wait_until(|| listed.get().is_some() || started.elapsed() > HEAD_START);
+        unclear(bench, &icds, listed.get().and_then(Option::as_ref))
+    };
+    let (together, (cleared, listings)) = std::thread::scope(|scope| {
+        let helper = separable.then(|| std::thread::Builder::new().spawn_scoped(scope, list_the_unclear));
+        let together = test_together();
+        (together, helper.and_then(|helper| helper.ok()?.join().ok()).unwrap_or_else(list_the_unclear))
+    });
+    let user_kernel = bench.user_kernel.map(|kernel| kernel.path.clone());
+    let mut probe = Probe { together: together?, user_kernel, ..Probe::default() };
+    record(&mut probe, listings)?;
+
+    // A second test, alone, tells a bad driver from a clash, and gives the others their results.
+    let together = &probe.together;
+    let all_in_doubt = together.failure.is_some() || together.exit_failure.is_some();
+    let passed = |platform: &Platform| {
+        let namesakes = || together.platforms.iter().filter(|other| other.name == platform.name);
+        let is_whole = namesakes().any(|other| other.devices.len() >= platform.devices.len());
+        is_whole && namesakes().flat_map(|other| &other.devices).all(|device| device.failure().is_none())
+    };
+    let fails = |platform: &Platform| !platform.devices.is_empty() && (all_in_doubt || !passed(platform));
+    let in_doubt = |icd: &&Icd| match probe.alone.get(icd.path()) {
+        Some(run) => run.platforms.iter().any(fails),
+        None if !cleared.iter().any(|other| other.path() == icd.path()) => false,
+        None => all_in_doubt || together.output_bytes > 0 || together.platforms_of(icd).any(fails),
+    };
+    let again = icds.iter().copied().filter(in_doubt).collect_vec();
+    let runs =
+        bench.prober.slots.map(&again, |icd| (*icd, bench.test(Some(std::slice::from_ref(*icd)), |_| {})));
+    record(&mut probe, runs)?;
+    Ok(probe)
 }
 
-impl<'a> Survey<'a> {
-    pub fn new(
-        prober: &'a Prober,
-        scene: &'a Scene,
-        user_kernel: Option<&'a UserKernel>,
-        cut_off: Option<Instant>,
-    ) -> Self {
-        Self { prober, scene, user_kernel, cut_off }
-    }
+type Runs<'a> = Vec<(&'a Icd, io::Result<Run>)>;
 
-    pub fn run(&self) -> io::Result<Probe> {
-        let icds = &self.scene.view.icds;
-        let separable = icds.len() > 1 && self.scene.view.loader.in_use().is_some();
-        let jobs: Vec<Option<&Icd>> =
-            [None].into_iter().chain(icds.iter().filter(|_| separable).map(Some)).collect();
-        let mut runs = self.prober.slots.map(&jobs, |icd| self.one(*icd, icd.is_none())).into_iter();
-        let together = runs.next().unwrap_or_else(|| Ok(Run::default()))?;
-        let mut probe = Probe {
-            together,
-            user_kernel: self.user_kernel.map(|kernel| kernel.path.clone()),
-            ..Probe::default()
-        };
-        self.record(&mut probe, icds.iter().zip(runs))?;
-
-        // A second test, alone, tells a bad driver from a clash, and gives the others their results.
-        let together = &probe.together;
-        let all_in_doubt = together.failure.is_some() || together.exit_failure.is_some();
-        let passed = |platform: &Platform| {
-            let namesakes = || together.platforms.iter().filter(|other| other.name == platform.name);
-            let is_whole = namesakes().any(|other| other.devices.len() >= platform.devices.len());
-            is_whole && namesakes().flat_map(|other| &other.devices).all(|device| device.failure().is_none())
-        };
-        let in_doubt = |run: &Run| {
-            run.platforms
-                .iter()
-                .any(|platform| !platform.devices.is_empty() && (all_in_doubt || !passed(platform)))
-        };
-        let again: Vec<&Icd> =
-            icds.iter().filter(|icd| probe.alone.get(icd.path()).is_some_and(in_doubt)).collect();
-        let runs = self.prober.slots.map(&again, |icd| self.one(Some(icd), true));
-        self.record(&mut probe, again.into_iter().zip(runs))?;
-        Ok(probe)
-    }
-
-    /// A driver that cannot be isolated, for want of a temporary folder say, just has no run of its own.
-    fn record<'i>(
-        &self,
-        probe: &mut Probe,
-        runs: impl Iterator<Item = (&'i Icd, io::Result<Run>)>,
-    ) -> io::Result<()> {
-        for (icd, run) in runs {
-            match run {
-                Ok(run) => drop(probe.alone.insert(icd.path().into(), run)),
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => return Err(error),
-                Err(_) => {}
-            }
+/// The drivers that `together` accounts for, and a listing of each of the others alone. Starting a
+/// driver can cost more than testing it.
+fn unclear<'a>(bench: &Bench, icds: &[&'a Icd], together: Option<&Run>) -> (Vec<&'a Icd>, Runs<'a>) {
+    let quiet = together.filter(|run| run.output_bytes == 0);
+    let files_per_library = icds.iter().counts_by(|icd| icd.driver().map(|driver| &driver.real_path));
+    let (mut cleared, mut idle, mut rest) = (Vec::new(), Vec::new(), Vec::new());
+    for &icd in icds {
+        let library = icd.driver().map(|driver| &driver.real_path);
+        let is_only_file = icd.is_well_formed() && files_per_library.get(&library) == Some(&1);
+        let own = quiet.iter().filter(|_| is_only_file).flat_map(|run| run.platforms_of(icd)).collect_vec();
+        match own.iter().all(|platform| !platform.devices.is_empty()) {
+            _ if own.is_empty() => rest.push(icd),
+            true => cleared.push(icd),
+            false => idle.push(icd),
         }
-        Ok(())
     }
-
-    fn one(&self, alone: Option<&Icd>, test: bool) -> io::Result<Run> {
-        let view = &self.scene.view;
-        let icds = alone.map_or(view.icds.as_slice(), std::slice::from_ref);
-        let scratch =
-            Scratch::new(self.scene, (alone.is_some() || self.scene.imitates_files).then_some(icds))?;
-        let listing = Listing {
-            loader: self.scene.loader.clone(),
-            pinned: self.scene.pinned.clone(),
-            driver: match icds {
-                [only] if only.is_well_formed() => only.driver().map(|driver| driver.path.clone()),
-                _ => None,
-            },
-            bind_now: view.loader.in_use().is_some_and(|(_, traits)| traits.family == LoaderFamily::Khronos),
-        };
-        let mut session =
-            Session::start(self.prober, self.prober.slots.take(), &scratch.environment, self.cut_off)?;
-
-        let mut run = session.list(&listing)?;
-        if run.failure.is_some() {
-            return Ok(run);
-        }
-        let count = if test { run.devices().count() } else { 0 };
-        let bench = Bench {
-            survey: self,
-            scratch: &scratch,
-            listing: &listing,
-            next: AtomicUsize::new(0),
-            order: slowest_first(&run),
-            results: (0..count).map(|_| OnceLock::new()).collect(),
-            exit_failure: OnceLock::new(),
-            output_bytes: AtomicU64::new(run.output_bytes),
-        };
-        // The first worker must be the one that holds a slot already, or all could wait for one.
-        let first = Mutex::new(Some(session));
-        let workers = vec![(); count.clamp(1, self.prober.slots.total)];
-        let take_first = || first.lock().unwrap_or_else(PoisonError::into_inner).take();
-        let work = |(): &()| bench.work(take_first());
-        self.prober.slots.map(&workers, work).into_iter().collect::<io::Result<()>>()?;
-
-        let devices = run.platforms.iter_mut().flat_map(|platform| &mut platform.devices);
-        for (device, result) in devices.zip(bench.results) {
-            let (test, user_kernel) = result.into_inner().unzip();
-            (device.test, device.user_kernel) = (test, user_kernel.flatten());
-        }
-        Ok(Run {
-            exit_failure: bench.exit_failure.into_inner(),
-            output_bytes: bench.output_bytes.into_inner(),
-            ..run
-        })
-    }
+    // An empty platform may have lost its devices to another driver. One child can clear a crowd of them.
+    let stay_idle = || {
+        let run = bench.list(&idle.iter().copied().cloned().collect_vec());
+        run.is_ok_and(|run| run.failure.is_none() && run.devices().next().is_none())
+    };
+    if idle.len() > bench.prober.slots.total && stay_idle() { &mut cleared } else { &mut rest }
+        .append(&mut idle);
+    (cleared, bench.prober.slots.map(&rest, |icd| (*icd, bench.list(std::slice::from_ref(*icd)))))
 }
 
-/// Of the test kernel, and of the user's.
-type Results = (Outcome, Option<Outcome>);
-
-/// The positions of the devices. PoCL takes the longest to build, so it starts first.
-fn slowest_first(run: &Run) -> Vec<usize> {
-    let is_quick = |platform: &Platform| Runtime::of_platform(&platform.name) != Some(Runtime::Pocl);
-    let devices =
-        run.platforms.iter().flat_map(|platform| platform.devices.iter().map(|_| is_quick(platform)));
-    devices.enumerate().sorted_by_key(|(_, is_quick)| *is_quick).map(|(index, _)| index).collect()
-}
-
-/// Workers take devices in turn. Each keeps its child until something fails, since loading is costly.
-struct Bench<'a> {
-    survey: &'a Survey<'a>,
-    scratch: &'a Scratch,
-    listing: &'a Listing,
-    next: AtomicUsize,
-    order: Vec<usize>,
-    results: Vec<OnceLock<Results>>,
-    exit_failure: OnceLock<Failure>,
-    output_bytes: AtomicU64,
-}
-
-impl<'a> Bench<'a> {
-    fn has_work(&self) -> bool {
-        self.next.load(Ordering::SeqCst) < self.results.len()
-    }
-
-    fn take_device(&self) -> Option<(usize, &OnceLock<Results>)> {
-        let index = *self.order.get(self.next.fetch_add(1, Ordering::SeqCst))?;
-        Some((index, self.results.get(index)?))
-    }
-
-    fn work(&self, mut session: Option<Session<'a>>) -> io::Result<()> {
-        let prober = self.survey.prober;
-        while self.has_work() {
-            let current = match &mut session {
-                Some(current) => current,
-                None => {
-                    let slot = prober.slots.take();
-                    if !self.has_work() {
-                        break;
-                    }
-                    let mut fresh =
-                        Session::start(prober, slot, &self.scratch.environment, self.survey.cut_off)?;
-                    if let Some(failure) = fresh.list(self.listing)?.failure {
-                        self.take_device()
-                            .map(|(_, result)| result.get_or_init(|| (Outcome::Failed(failure), None)));
-                        continue;
-                    }
-                    session.insert(fresh)
-                }
-            };
-            let Some((index, result)) = self.take_device() else { break };
-            let test = current.perform(&Request::Test(index))?;
-            let kernel = self.survey.user_kernel.filter(|_| test.failure().is_none());
-            let built =
-                kernel.map(|kernel| current.perform(&Request::Build(index, kernel.clone()))).transpose()?;
-            self.output_bytes.fetch_max(current.output_bytes, Ordering::SeqCst);
-            if test.failure().or(built.as_ref().and_then(Outcome::failure)).is_some() {
-                session = None;
-            }
-            result.get_or_init(|| (test, built));
+/// A driver that cannot be isolated, for want of a temporary folder say, just has no run of its own.
+fn record(probe: &mut Probe, runs: Runs) -> io::Result<()> {
+    for (icd, run) in runs {
+        match run {
+            Ok(run) => drop(probe.alone.insert(icd.path().into(), run)),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => return Err(error),
+            Err(_) => {}
         }
-        if let Some(failure) = session.map(Session::quit).transpose()?.flatten() {
-            self.exit_failure.get_or_init(|| failure);
-        }
-        Ok(())
     }
+    Ok(())
 }
