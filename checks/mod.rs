@@ -3,10 +3,12 @@
 pub mod data;
 mod messages;
 mod remedies;
+pub mod standing;
 
 mod app {
     pub mod app_dependency_missing;
     pub mod app_no_opencl;
+    pub mod app_own_linker;
 }
 mod loader {
     pub mod environment_hides_drivers;
@@ -86,6 +88,7 @@ mod vendor {
     pub mod intel_small_bar;
 }
 mod environment {
+    pub mod default_platform_invalid;
     pub mod devices_hidden;
     pub mod driver_needs_switch;
     pub mod environment_breaks_driver;
@@ -96,6 +99,7 @@ mod build {
     pub mod build_cache_unusable;
     pub mod build_fails;
     pub mod build_linker_missing;
+    pub mod device_no_compiler;
     pub mod kernel_does_not_compile;
 }
 mod log {
@@ -120,6 +124,8 @@ pub struct Check {
     /// A check with neither rule fires through its signatures alone.
     on_machine: Option<(Stage, Rule)>,
     on_log: Option<Rule>,
+    /// Its notes answer what the user is likely to be asking, so they are not kept for -v.
+    pub prominent: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
@@ -150,7 +156,7 @@ pub enum Stage {
 
 impl Check {
     const fn new(layer: Layer, id: &'static str, page: &'static str) -> Self {
-        Self { id, page, layer, on_machine: None, on_log: None }
+        Self { id, page, layer, on_machine: None, on_log: None, prominent: false }
     }
 
     const fn at(self, stage: Stage, rule: Rule) -> Self {
@@ -159,6 +165,10 @@ impl Check {
 
     const fn on_log(self, rule: Rule) -> Self {
         Self { on_log: Some(rule), ..self }
+    }
+
+    const fn prominent(self) -> Self {
+        Self { prominent: true, ..self }
     }
 
     pub fn headline(&self) -> &'static str {
@@ -176,12 +186,13 @@ pub static CHECKS: &[Check] = {
     use {Layer::*, Stage::*};
     &[
         Check::new(App, "app-no-opencl", include_str!("app/app_no_opencl.md")).at(Observed, app::app_no_opencl::run),
+        Check::new(App, "app-own-linker", include_str!("app/app_own_linker.md")).at(Observed, app::app_own_linker::run),
         Check::new(Loader, "loader-missing", include_str!("loader/loader_missing.md")).at(Observed, loader::loader_missing::run),
         Check::new(Loader, "loader-broken", include_str!("loader/loader_broken.md")).at(Observed, loader::loader_broken::run),
         Check::new(Loader, "loader-overwritten", include_str!("loader/loader_overwritten.md")).at(Observed, loader::loader_overwritten::run),
         Check::new(Loader, "loader-shadowed", include_str!("loader/loader_shadowed.md")).at(Observed, loader::loader_shadowed::run),
         Check::new(Loader, "loader-too-old", include_str!("loader/loader_too_old.md")).at(Observed, loader::loader_too_old::run),
-        Check::new(Loader, "loader-untagged", include_str!("loader/loader_untagged.md")).at(Observed, loader::loader_untagged::run),
+        Check::new(Loader, "loader-untagged", include_str!("loader/loader_untagged.md")).at(Observed, loader::loader_untagged::run).prominent(),
         Check::new(Loader, "loader-link-missing", include_str!("loader/loader_link_missing.md")).at(Observed, loader::loader_link_missing::run),
         Check::new(App, "app-dependency-missing", include_str!("app/app_dependency_missing.md")).at(Observed, app::app_dependency_missing::run),
         Check::new(Loader, "vendors-overridden", include_str!("loader/vendors_overridden.md")).at(Observed, loader::vendors_overridden::run),
@@ -224,9 +235,11 @@ pub static CHECKS: &[Check] = {
         Check::new(Vendor, "amd-images-missing", include_str!("vendor/amd_images_missing.md")).at(Observed, vendor::amd_images_missing::run).on_log(vendor::amd_images_missing::run),
         Check::new(Vendor, "clover-in-the-way", include_str!("vendor/clover_in_the_way.md")).at(Observed, vendor::clover_in_the_way::run).on_log(vendor::clover_in_the_way::run),
         Check::new(Environment, "devices-hidden", include_str!("environment/devices_hidden.md")).at(Observed, environment::devices_hidden::run),
+        Check::new(Environment, "default-platform-invalid", include_str!("environment/default_platform_invalid.md")).at(Observed, environment::default_platform_invalid::run),
         Check::new(Environment, "rusticl-not-enabled", include_str!("environment/rusticl_not_enabled.md")).at(Observed, environment::rusticl_not_enabled::run),
-        Check::new(Environment, "running-under-sudo", include_str!("environment/running_under_sudo.md")).at(Observed, environment::running_under_sudo::run),
+        Check::new(Environment, "running-under-sudo", include_str!("environment/running_under_sudo.md")).at(Observed, environment::running_under_sudo::run).prominent(),
         Check::new(Build, "build-cache-unusable", include_str!("build/build_cache_unusable.md")).at(Observed, build::build_cache_unusable::run),
+        Check::new(Build, "device-no-compiler", include_str!("build/device_no_compiler.md")).at(Observed, build::device_no_compiler::run),
         Check::new(Build, "kernel-does-not-compile", include_str!("build/kernel_does_not_compile.md")).at(Observed, build::kernel_does_not_compile::run),
         Check::new(Driver, "driver-floods-output", include_str!("driver/driver_floods_output.md")).at(Observed, driver::driver_floods_output::run),
         Check::new(Environment, "environment-breaks-driver", include_str!("environment/environment_breaks_driver.md")).at(Searched, environment::environment_breaks_driver::run),
@@ -273,14 +286,19 @@ pub fn run(case: &Case, stage: Stage) -> Vec<Finding> {
     let of_rules = checks.filter_map(|check| {
         check.on_machine.filter(|(own, _)| *own == stage).map(|(_, rule)| check.findings(rule, case))
     });
-    let of_messages = if stage == Stage::Inferred { messages::in_probe(case) } else { Vec::new() };
+    let of_messages = if stage == Stage::Inferred { messages::in_probe::findings(case) } else { Vec::new() };
     of_rules.flatten().chain(of_messages).collect()
 }
 
 pub fn run_on_log(case: &Case) -> Vec<Finding> {
-    let (causes, symptoms) = messages::in_log(case);
+    let (causes, symptoms) = messages::in_log::findings(case);
     let of_rules = CHECKS.iter().filter_map(|check| Some(check.findings(check.on_log?, case))).flatten();
-    let (statuses, structure): (Vec<_>, Vec<_>) = of_rules.partition(|finding| finding.id == "log-status");
+    let (mut statuses, structure): (Vec<_>, Vec<_>) =
+        of_rules.partition(|finding| finding.id == "log-status");
+    // Calls go on failing after a kernel that does not compile.
+    if causes.iter().any(|finding| finding.id == USER_KERNEL) {
+        statuses.clear();
+    }
     let mut findings = [causes, structure, symptoms, statuses].concat();
     // A warning, such as a duplicate, explains no failure.
     for finding in findings.iter_mut().filter(|finding| finding.severity == Severity::Error) {

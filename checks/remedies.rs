@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::data::{Component, Runtime};
 use crate::diagnosis::{Action, Case, Fix, FixKind, Need, Target};
-use crate::facts::{Icd, Kind, Library, LibraryState, Lookup, PathInfo, Unmet, Via, os};
+use crate::facts::{Icd, Kind, Library, LibraryState, Lookup, PRELOAD_FILE, PathInfo, Place, Unmet, Via, os};
 
 pub fn icd_target(icd: &Icd) -> Target {
     Target::Icd(icd.path().into())
@@ -52,7 +52,6 @@ pub fn disable(case: &Case, icd: &Icd, kind: FixKind) -> Fix {
 
 /// Reinstalls the package that owns the first of these paths or names to have an owner.
 pub fn reinstall_owner(case: &Case, files: &[&str]) -> Option<Fix> {
-    let is_foreign = |package: &str| package.contains(':');
     let owner = files
         .iter()
         .filter(|file| !file.is_empty())
@@ -67,6 +66,18 @@ pub fn reinstall_owner(case: &Case, files: &[&str]) -> Option<Fix> {
         format!("Reinstall {}, which owns {}", owner.package, os::file_name(&owner.path)),
         [Action::Reinstall(need)],
     ))
+}
+
+/// Reinstalls the package that owns a file of this name or path, if that file is gone.
+pub fn reinstall_lost(case: &Case, name: &str) -> Option<Fix> {
+    let lost =
+        case.owners(name).iter().filter(|file| case.path(&file.path).is_some_and(|info| !info.exists()));
+    reinstall_owner(case, &[&lost.min_by_key(|file| is_foreign(&file.package))?.path])
+}
+
+/// dpkg puts the architecture after the name of a package that is not for this machine's own.
+fn is_foreign(package: &str) -> bool {
+    package.contains(':')
 }
 
 pub fn permissions(info: &PathInfo) -> String {
@@ -128,6 +139,10 @@ pub fn bypass(case: &Case, library: &Library) -> Vec<Fix> {
             let action = without_entries(case, "LD_PRELOAD", &[&library.path, name]);
             vec![Fix::likely(format!("Take {} out of LD_PRELOAD", library.path), [action])]
         }
+        Via::PreloadFile(line) => {
+            let action = Action::CommentOut(Place { file: PRELOAD_FILE.into(), line: *line });
+            vec![Fix::likely(format!("Take {} out of {PRELOAD_FILE}", library.path), [action])]
+        }
         Via::LibraryPath(entry) => {
             let what =
                 if entry.is_empty() { "the empty entry, which means the current folder," } else { entry };
@@ -156,11 +171,8 @@ pub fn restore(case: &Case, lookup: &Lookup, damaged: &Library) -> Vec<Fix> {
 pub fn provide(case: &Case, lookup: &Lookup, needed_by: &str) -> Vec<Fix> {
     let name = lookup.name.as_str();
     let damaged = lookup.obstacle().filter(|file| file.state != LibraryState::WrongArchitecture);
-    let mut fixes = damaged.map(|file| restore(case, lookup, file)).unwrap_or_default();
-    let is_gone = |file: &&crate::facts::OwnedFile| case.path(&file.path).is_some_and(|info| !info.exists());
-    let lost = case.owners(name).iter().find(is_gone).filter(|_| fixes.is_empty());
-    fixes.extend(lost.and_then(|file| reinstall_owner(case, &[&file.path])));
-    if !fixes.is_empty() {
+    let fixes = damaged.map(|file| restore(case, lookup, file)).filter(|fixes| !fixes.is_empty());
+    if let Some(fixes) = fixes.or_else(|| Some(vec![reinstall_lost(case, name)?])) {
         return fixes;
     }
     let copies = case.libraries(os::file_name(name));

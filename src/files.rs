@@ -30,10 +30,11 @@ pub fn read_text(path: &Path) -> anyhow::Result<String> {
     Ok(text.into_owned())
 }
 
-pub fn is_same_file(a: &Path, b: &Path) -> bool {
+pub fn would_overwrite(output: &Path, input: &Path) -> bool {
     let identity =
         |path| fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|file| (file.dev(), file.ino()));
-    identity(a).is_some() && identity(a) == identity(b)
+    let input = if input == Path::new("-") { Path::new("/dev/stdin") } else { input };
+    identity(output).is_some() && identity(output) == identity(input)
 }
 
 pub fn write(path: Option<&Path>, text: &str) -> anyhow::Result<()> {
@@ -56,10 +57,12 @@ pub fn append(path: &Path, text: &str) -> anyhow::Result<()> {
 /// The old file stays until the new one is whole.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let old = fs::metadata(path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file())
-        || path.starts_with("/dev/fd")
-        || path == Path::new("/dev/stdout")
-    {
+    // The shell has opened such a file already, and decided whether to empty it.
+    let is_descriptor =
+        ["/dev/fd", "/dev/stdout", "/dev/stderr", "/proc"].iter().any(|start| path.starts_with(start));
+    if is_descriptor || old.as_ref().is_some_and(|old| !old.is_file()) {
+        return File::options().append(true).open(path)?.write_all(text.as_bytes());
+    } else if old.is_none() && path.is_symlink() {
         return fs::write(path, text);
     }
     if old.is_some() {
@@ -74,6 +77,8 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
         .tempfile_in(folder)
         .map_err(without_the_temporary_name)?;
     if let Some(old) = old {
+        // Only root can give a file away.
+        let _ = std::os::unix::fs::fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
         new.as_file().set_permissions(old.permissions())?;
     }
     new.as_file_mut().write_all(text.as_bytes())?;

@@ -13,6 +13,7 @@ use crate::diagnosis::{self, Gates, Questions};
 use crate::facts::{Facts, os};
 use crate::investigate::{Probing, investigate};
 use crate::probe::UserKernel;
+use crate::report::redact::{Depth, redact};
 use crate::report::{self, Style, Verbosity};
 use crate::{explain, files, log};
 
@@ -29,7 +30,7 @@ pub fn run(cli: Cli) -> anyhow::Result<bool> {
         None | Some(Command::App { .. } | Command::Log { .. } | Command::Report) => diagnose(&cli, &style)?,
         Some(Command::Explain { topic }) => (explain::explain(topic.as_deref(), &style)?, true),
         Some(Command::Diff { old, new }) => {
-            let changes = report::diff::changes(open_report(old)?, open_report(new)?)?;
+            let changes = compare(open_report(old)?, open_report(new)?)?;
             let text = if options.format == Some(Format::Json) {
                 report::json::to_text(&changes)?
             } else {
@@ -59,7 +60,7 @@ fn protect_inputs(cli: &Cli) -> anyhow::Result<()> {
     let mut inputs =
         named.into_iter().chain(cli.options.from.as_deref()).chain(cli.options.kernel.as_deref());
     ensure!(
-        !inputs.any(|input| files::is_same_file(input, output)),
+        !inputs.any(|input| files::would_overwrite(output, input)),
         "the output would overwrite the input, {}",
         output.display()
     );
@@ -76,7 +77,7 @@ fn diagnose(cli: &Cli, style: &Style) -> anyhow::Result<(String, bool)> {
     let is_report = matches!(cli.command, Some(Command::Report));
     let mut facts = gather(cli, &gates)?;
     if is_report && !options.no_redact {
-        facts = report::redact::redact(facts)?;
+        facts = redact(facts, Depth::Everything)?;
     }
     let needs_devices = options.kernel.is_some() || !options.require.is_empty();
     ensure!(
@@ -94,13 +95,24 @@ fn diagnose(cli: &Cli, style: &Style) -> anyhow::Result<(String, bool)> {
         Format::Bbcode => paste(report::Markup::Bbcode),
         Format::Junit => report::junit::render(&diagnosis)?,
         Format::Github => {
-            if let Some(summary) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) {
-                files::append(Path::new(&summary), &paste(report::Markup::Markdown))?;
-            }
-            report::github::render(&diagnosis)
+            // A container can inherit the variable without the file, which must not fail the job.
+            let summary = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty());
+            let trouble = summary
+                .and_then(|path| files::append(Path::new(&path), &paste(report::Markup::Markdown)).err());
+            trouble.map(|error| report::github::summary_trouble(&error)).unwrap_or_default()
+                + &report::github::render(&diagnosis)
         }
     };
     Ok((text, is_report || diagnosis.passes()))
+}
+
+fn compare(old: Facts, new: Facts) -> anyhow::Result<Vec<report::diff::Change>> {
+    // The names of accounts and hosts make no difference, nor does what one report has lost to redaction.
+    let depth = if old.redacted || new.redacted { Depth::Everything } else { Depth::OwnNames };
+    let (old, new) = (redact(old, depth)?, redact(new, depth)?);
+    let (gates, unanswered) = (Gates::default(), Questions::default());
+    let [old, new] = [&old, &new].map(|facts| diagnosis::diagnose(facts, &gates, &unanswered));
+    Ok(report::diff::changes(&old, &new))
 }
 
 fn gather(cli: &Cli, gates: &Gates) -> anyhow::Result<Facts> {

@@ -1,3 +1,5 @@
+use std::num::ParseIntError;
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
@@ -12,6 +14,7 @@ pub struct Gpus {
     pub modules: Vec<String>,
     /// The first match wins, so exceptions come before the range that holds them.
     family: Vec<Family>,
+    usual: Vec<Family>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]
@@ -44,7 +47,7 @@ pub struct Family {
     pub vendor: Vendor,
     pub name: String,
     #[serde(default)]
-    ids: String,
+    ids: Ids,
     pub runtimes: Vec<Runtime>,
     pub modules: Vec<String>,
     pub mesa: Option<String>,
@@ -59,18 +62,30 @@ pub struct Family {
     pub discrete: bool,
 }
 
-impl Family {
-    fn covers(&self, device: u16) -> bool {
-        let hex = |id| u16::from_str_radix(id, 16).ok();
-        let ranges = self.ids.split_whitespace().map(|range| range.split_once('-').unwrap_or((range, range)));
-        ranges.filter_map(|(low, high)| Some(hex(low)?..=hex(high)?)).any(|range| range.contains(&device))
+#[derive(Debug, Default, Deserialize)]
+#[serde(try_from = "String")]
+struct Ids(Vec<RangeInclusive<u16>>);
+
+impl TryFrom<String> for Ids {
+    type Error = ParseIntError;
+
+    fn try_from(text: String) -> Result<Self, ParseIntError> {
+        let hex = |id| u16::from_str_radix(id, 16);
+        let ranges = text.split_whitespace().map(|range| range.split_once('-').unwrap_or((range, range)));
+        ranges.map(|(low, high)| Ok(hex(low)?..=hex(high)?)).collect::<Result<_, _>>().map(Self)
     }
 }
 
 impl Gpus {
     pub fn family_of_pci(&self, id: PciId) -> Option<&Family> {
         let vendor = Vendor::of_pci(id.vendor)?;
-        self.family.iter().find(|family| family.vendor == vendor && family.covers(id.device))
+        self.family.iter().find(|family| {
+            family.vendor == vendor && family.ids.0.iter().any(|range| range.contains(&id.device))
+        })
+    }
+
+    pub fn usual(&self, vendor: Vendor) -> Option<&Family> {
+        self.usual.iter().find(|family| family.vendor == vendor)
     }
 
     pub fn family_of_driver(&self, driver: &str) -> Option<&Family> {

@@ -6,9 +6,12 @@ mod patterns;
 mod runtimes;
 mod signatures;
 mod statuses;
+mod switches;
 mod variables;
 
-pub use {gpus::*, packages::*, patterns::*, runtimes::*, signatures::*, statuses::*, variables::*};
+pub use {
+    gpus::*, packages::*, patterns::*, runtimes::*, signatures::*, statuses::*, switches::*, variables::*,
+};
 
 fn table<T: serde::de::DeserializeOwned>(text: &str) -> T {
     toml::from_str(text).expect("embedded tables are parsed by the tests")
@@ -33,7 +36,7 @@ mod tests {
     #[test]
     fn signatures_name_real_checks_and_valid_fixes() {
         for signature in &SIGNATURES.rows {
-            let ids = signature.superseded_by.iter().filter(|id| *id != "*").chain([&signature.check]);
+            let ids = signature.superseded_by.iter().chain([&signature.check]);
             ids.for_each(|id| assert!(crate::checks::find(id).is_some(), "{id}"));
             signature.context.iter().for_each(|context| assert!(!context.is_match("")));
         }

@@ -3,6 +3,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use super::version_numbers;
 use crate::facts::Distribution;
 
 static SECTIONS: LazyLock<BTreeMap<String, Section>> =
@@ -95,6 +96,7 @@ pub enum Manager {
 #[serde(default, deny_unknown_fields)]
 struct Section {
     inherits: Option<String>,
+    codenames: Vec<String>,
     manager: Option<Manager>,
     initramfs: Option<String>,
     packages: BTreeMap<String, String>,
@@ -106,17 +108,18 @@ pub struct Catalogue(Vec<&'static Section>);
 
 impl Catalogue {
     pub fn of(distribution: &Distribution) -> Self {
-        let own = [format!("{}-{}", distribution.id, distribution.version), distribution.id.clone()];
+        let by_codename =
+            SECTIONS.iter().find(|(_, section)| section.codenames.contains(&distribution.base_codename));
+        let own = [nearest_release(&distribution.id, &distribution.version), Some(distribution.id.as_str())];
         // A derivative numbers its releases its own way, and most follow the last long-term Ubuntu.
-        let like = distribution
-            .like
-            .iter()
-            .map(|like| if like == "ubuntu" { "ubuntu-24.04".into() } else { like.clone() });
-        own.into_iter()
-            .chain(like)
-            .map(|name| Self::named(&name))
-            .find(Self::is_known)
-            .unwrap_or(Self(Vec::new()))
+        let like = distribution.like.iter().map(|like| if like == "ubuntu" { "ubuntu-24.04" } else { like });
+        let names = own.into_iter().chain([by_codename.map(|(name, _)| name.as_str())]).flatten().chain(like);
+        names.map(Self::named).find(Self::is_known).unwrap_or(Self(Vec::new()))
+    }
+
+    /// Whether the variant has a row of its own.
+    pub fn has_variant(&self, key: &str, variant: &str) -> bool {
+        self.0.iter().any(|section| section.packages.contains_key(&format!("{key}.{variant}")))
     }
 
     pub fn named(name: &str) -> Self {
@@ -159,4 +162,14 @@ impl Catalogue {
     pub fn note(&self, key: &str, variant: Option<&str>) -> Option<String> {
         self.find(key, variant, |section| &section.notes)
     }
+}
+
+/// The section of the latest release that is not after this one or, for an older one, the earliest.
+fn nearest_release(id: &str, version: &str) -> Option<&'static str> {
+    let own = Some(version_numbers(version)).filter(|numbers| !numbers.is_empty())?;
+    let release =
+        |name: &'static String| Some((version_numbers(name.strip_prefix(id)?.strip_prefix('-')?), name));
+    let releases = || SECTIONS.keys().filter_map(release);
+    let (_, name) = releases().filter(|(numbers, _)| *numbers <= own).max().or_else(|| releases().min())?;
+    Some(name)
 }

@@ -48,6 +48,8 @@ pub struct RuntimeRow {
     pub icd_file: String,
     pub component: Option<Component>,
     #[serde(default)]
+    pub hidden_by: Vec<String>,
+    #[serde(default)]
     companions: Vec<Companion>,
 }
 

@@ -16,7 +16,7 @@ pub static SIGNATURES: LazyLock<Signatures> = LazyLock::new(|| {
 pub static GUESSES: LazyLock<Guesses> = LazyLock::new(|| super::table(include_str!("guesses.toml")));
 
 /// An error code, by name or as programs print it after a call.
-const STATUS_PATTERN: &str = r"(?-i:\b(?<status>CL_(?:INVALID_|OUT_OF_|MEM_OBJECT_|MEM_COPY_O|EXEC_STATUS|MISALIGNED)[A-Z0-9_]*|CL_[A-Z_]+(?:_FAILURE|_FAILED|_NOT_AVAILABLE|_NOT_SUPPORTED|_MISMATCH))\b)|(?-i:\bcl[A-Z]\w+)\W{0,4}(?:failed|returned|error|with|code|err|\W)*?(?<status_2>-\d{1,4})\b|(?-i:\bcl[A-Z]\w+) failed: (?<status_3>\w+)|(?:opencl|\bcl)\b.{0,60}\b(?:error|err|code|status)\b[ :=(#]{0,4}(?<status_4>-\d{1,4})\b|: error (?<status_5>-\d{1,4})>";
+const STATUS_PATTERN: &str = r"(?-i:\b(?<status>CL_(?:INVALID_|OUT_OF_|MEM_OBJECT_|MEM_COPY_O|EXEC_STATUS|MISALIGNED)[A-Z0-9_]*|CL_[A-Z_]+(?:_FAILURE|_FAILED|_NOT_AVAILABLE|_NOT_SUPPORTED|_MISMATCH))\b)|(?-i:\bcl[A-Z]\w+)\W{0,4}(?:failed|returned|error|with|code|err|\W)*?(?<status_2>-\d{1,4})\b|(?-i:\bcl[A-Z]\w+) failed: (?<status_3>\w+)|(?:opencl|\bcl)\b.{0,60}\b(?:error|err|code|status)\b[ :=(#]{0,4}(?<status_4>-(?:[2-9]|\d{2,4}))\b|: error (?<status_5>-\d{1,4})>";
 pub static STATUS_LINE: LazyLock<Pattern> = LazyLock::new(|| Pattern::from(STATUS_PATTERN.to_owned()));
 
 pub struct Signatures {
@@ -68,6 +68,8 @@ pub struct Signature {
     #[serde(default)]
     pub superseded_by: Vec<String>,
     #[serde(default)]
+    pub symptom: bool,
+    #[serde(default)]
     pub live: bool,
     #[serde(default)]
     pub files: bool,
@@ -109,5 +111,7 @@ pub struct CluePattern {
 #[derive(Deserialize)]
 pub struct DistributionPattern {
     pub id: String,
+    #[serde(default)]
+    pub version: String,
     pub pattern: String,
 }

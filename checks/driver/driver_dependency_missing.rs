@@ -11,7 +11,7 @@ pub fn run(case: &Case) -> Vec<Finding> {
             lookup.name,
             remedies::condition(lookup)
         );
-        let is_fatal = case.alone(icd).is_some_and(|run| run.failure.is_some());
+        let is_fatal = case.is_stopped_by(icd);
         Finding::warning(&lookup.name, summary)
             .evidence([remedies::chain(unmet)])
             .evidence(remedies::search_evidence(lookup))

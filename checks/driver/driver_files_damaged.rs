@@ -6,7 +6,7 @@ use crate::facts::{Damage, Defect, Icd};
 
 pub fn run(case: &Case) -> Vec<Finding> {
     case.suspect_icds()
-        .filter(|icd| messages::could_be_damage(case, icd))
+        .filter(|icd| messages::in_probe::could_be_damage(case, icd))
         .filter_map(|icd| finding(case, icd))
         .collect()
 }

@@ -2,19 +2,12 @@ use itertools::Itertools;
 
 use super::blame;
 use crate::checks::remedies;
-use crate::diagnosis::{Action, Case, Finding, Fix, FixKind, Severity, Target, narrow};
+use crate::diagnosis::{Action, Case, Finding, Fix, FixKind, Severity, Target, Tested, narrow};
 use crate::facts::{DeviceKind, Failure, Icd, LoaderFamily, Stage};
 
 pub fn run(case: &Case) -> Vec<Finding> {
     let Some(failure) = clash(case) else { return Vec::new() };
-    let loaded =
-        case.view.icds.iter().filter(|icd| icd.driver().is_some() && icd.variable.is_none()).collect_vec();
-    let still_clashes = |kept: &[&Icd]| {
-        let others = loaded.iter().filter(|icd| !kept.iter().any(|own| own.path() == icd.path()));
-        let actions = others.map(|icd| remedies::disabling(case, icd)).collect_vec();
-        Some(kept.len() > 1 && clash(&case.after(&actions)?).is_some())
-    };
-    let mut parties = narrow(loaded.clone(), still_clashes);
+    let mut parties = parties(case);
     let names = parties.iter().map(|icd| remedies::icd_label(icd)).join(" and ");
     let lost =
         case.devices.iter().filter(|tested| !tested.ordinary).map(|tested| tested.description()).join(" or ");
@@ -55,6 +48,29 @@ pub fn run(case: &Case) -> Vec<Finding> {
     vec![finding.covers(targets.iter().cloned().chain([reach])).explained_by(targets).informative()]
 }
 
+/// The fewest drivers that still clash.
+fn parties<'a>(case: &'a Case<'a>) -> Vec<&'a Icd> {
+    let loaded =
+        case.view.icds.iter().filter(|icd| icd.driver().is_some() && icd.variable.is_none()).collect_vec();
+    // With one party known, the search for the other takes a few trials, however many drivers there are.
+    let is_victim =
+        |icd: &&Icd| victim(case).and_then(|tested| tested.icd).is_some_and(|own| own.path() == icd.path());
+    let (known, suspects): (Vec<_>, Vec<_>) = loaded.iter().copied().partition(is_victim);
+    let still_clashes = |kept: &[&Icd]| {
+        let others = suspects.iter().filter(|icd| !kept.iter().any(|own| own.path() == icd.path()));
+        let actions = others.map(|icd| remedies::disabling(case, icd)).collect_vec();
+        Some(known.len() + kept.len() > 1 && clash(&case.after(&actions)?).is_some())
+    };
+    let found = narrow(suspects.clone(), still_clashes);
+    known.iter().copied().chain(found).sorted_by_key(|icd| icd.path()).collect()
+}
+
+/// A device that works alone, and that fails or vanishes in a program which does list its devices.
+fn victim<'a>(case: &'a Case<'a>) -> Option<&'a Tested<'a>> {
+    case.view.probe.as_ref().filter(|probe| probe.together.failure.is_none())?;
+    case.devices.iter().find(|tested| tested.works_alone && !(tested.ordinary && tested.device.works()))
+}
+
 /// `Some` if something goes wrong that no driver does alone, with the failure unless devices just vanish.
 fn clash<'a>(case: &'a Case<'a>) -> Option<Option<&'a Failure>> {
     let probe = case.view.probe.as_ref().filter(|probe| !probe.alone.is_empty())?;
@@ -62,11 +78,7 @@ fn clash<'a>(case: &'a Case<'a>) -> Option<Option<&'a Failure>> {
     if let Some(failure) = probe.together.failure.as_ref().or(probe.together.exit_failure.as_ref()) {
         return (!has_culprit && failure.stage > Stage::Load).then_some(Some(failure));
     }
-    let victim = case
-        .devices
-        .iter()
-        .find(|tested| tested.works_alone && !(tested.ordinary && tested.device.works()))?;
-    Some(victim.device.failure())
+    Some(victim(case)?.device.failure())
 }
 
 /// ocl-icd 2.3.3 can crash as it sorts the platforms.

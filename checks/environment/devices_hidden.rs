@@ -2,9 +2,7 @@ use crate::diagnosis::{Action, Card, Case, Finding, Fix};
 
 pub fn run(case: &Case) -> Vec<Finding> {
     let cards = case.ailing_cards().filter(|card| !card.is_listed() && !card.icds.is_empty());
-    cards
-        .flat_map(|card| card.hiding_variables().iter().filter_map(move |name| finding(case, card, name)))
-        .collect()
+    cards.flat_map(|card| card.hiding_variables().filter_map(move |name| finding(case, card, name))).collect()
 }
 
 fn finding(case: &Case, card: &Card, name: &str) -> Option<Finding> {

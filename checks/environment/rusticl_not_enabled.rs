@@ -1,15 +1,20 @@
 use itertools::Itertools;
 
 use crate::checks::data::Runtime;
-use crate::checks::vendor::choice;
-use crate::diagnosis::{Action, Card, Case, Finding, Fix, Target};
+use crate::checks::vendor::choice::{self, RUSTICL_ENABLE};
+use crate::diagnosis::{Card, Case, Finding, Fix, Target};
 
-const VARIABLE: &str = "RUSTICL_ENABLE";
+const CPU_DRIVER: &str = "llvmpipe";
 
 pub fn run(case: &Case) -> Vec<Finding> {
     if !case.platforms.iter().any(|listed| listed.runtime == Some(Runtime::Rusticl)) {
         return Vec::new();
     }
+    for_gpus(case).into_iter().chain(for_cpu(case)).collect()
+}
+
+/// One finding for them all, since one value must name all their drivers.
+fn for_gpus(case: &Case) -> Option<Finding> {
     let counts_on_rusticl = |card: &&Card| {
         let serving = choice::serving(case, card);
         !card.is_listed()
@@ -17,51 +22,36 @@ pub fn run(case: &Case) -> Vec<Finding> {
             && serving.contains(&Runtime::Rusticl)
             && serving.iter().all(|runtime| runtime.is_mesa())
     };
-    let for_gpus = case.ailing_cards().filter(counts_on_rusticl).filter_map(|card| {
-        let driver = choice::mesa_driver(card)?;
-        Some(card.finding(VARIABLE, summary(case, &card.name, driver)).fix(enable(case, driver)?))
-    });
-    let for_gpus = for_gpus.collect_vec();
+    let cards = case.ailing_cards().filter(counts_on_rusticl);
+    let (cards, drivers): (Vec<_>, Vec<_>) = cards
+        .filter_map(|card| Some((card, choice::mesa_driver(card)?)))
+        .filter(|(_, driver)| !choice::is_enabled(case, driver))
+        .unzip();
+    let severity = cards.iter().map(|card| card.severity).max()?;
+    let names = cards.iter().map(|card| &card.name).unique().join(" and ");
+    let finding = Finding::new(severity, RUSTICL_ENABLE, summary(case, &names, &drivers));
+    Some(finding.fix(enable(case, &drivers)).covers(cards.iter().map(|card| card.target())))
+}
+
+fn for_cpu(case: &Case) -> Option<Finding> {
     let is_the_only_hope =
         case.devices.is_empty() && case.ailing_cards().next().is_none() && !case.has_runtime(Runtime::Pocl);
-    let for_cpu = enable(case, "llvmpipe").filter(|fix| {
-        is_the_only_hope && case.after(&fix.actions).is_some_and(|after| !after.devices.is_empty())
-    });
-    let for_cpu = for_cpu.map(|fix| {
-        Finding::error(VARIABLE, summary(case, "the CPU", "llvmpipe")).fix(fix).covers([Target::Anything])
-    });
-    for_gpus.into_iter().chain(for_cpu).collect()
+    (is_the_only_hope && !choice::is_enabled(case, CPU_DRIVER)).then_some(())?;
+    let fix = enable(case, &[CPU_DRIVER]);
+    case.after(&fix.actions).filter(|after| !after.devices.is_empty())?;
+    let finding = Finding::error(RUSTICL_ENABLE, summary(case, "the CPU", &[CPU_DRIVER]));
+    Some(finding.fix(fix).covers([Target::Anything]))
 }
 
-fn summary(case: &Case, what: &str, driver: &str) -> String {
-    let state = case.variable(VARIABLE).map_or("is not set".into(), |value| format!("is \"{value}\""));
-    format!("Mesa's rusticl shows {what} only if {VARIABLE} names the driver {driver}, and it {state}.")
+fn summary(case: &Case, what: &str, drivers: &[&str]) -> String {
+    let state = case.variable(RUSTICL_ENABLE).map_or("is not set".into(), |value| format!("is \"{value}\""));
+    let drivers = drivers.iter().unique().join(" and ");
+    format!(
+        "Mesa's rusticl shows {what} only if {RUSTICL_ENABLE} names the driver {drivers}, and it {state}."
+    )
 }
 
-/// `None` if it is enabled already. The drivers that are named stay.
-fn enable(case: &Case, driver: &str) -> Option<Fix> {
-    const DRIVERS: [&str; 11] = [
-        "llvmpipe",
-        "swrast",
-        "iris",
-        "radeonsi",
-        "r600",
-        "nouveau",
-        "zink",
-        "panfrost",
-        "freedreno",
-        "asahi",
-        "v3d",
-    ];
-    let name_of = |entry: &str| entry.split(':').next().unwrap_or_default().to_owned();
-    let entries = case
-        .variable(VARIABLE)
-        .unwrap_or_default()
-        .split(',')
-        .filter(|entry| DRIVERS.contains(&name_of(entry).as_str()))
-        .collect_vec();
-    let is_enabled = entries.iter().any(|entry| name_of(entry) == driver);
-    let value = entries.into_iter().chain([driver]).join(",");
-    (!is_enabled)
-        .then(|| Fix::likely(format!("Enable rusticl's {driver} driver"), [Action::set(VARIABLE, &value)]))
+fn enable(case: &Case, drivers: &[&str]) -> Fix {
+    let title = format!("Enable rusticl's {} driver", drivers.iter().unique().join(" and "));
+    Fix::likely(title, [choice::enabling_rusticl(case, drivers)])
 }

@@ -47,9 +47,7 @@ fn repairs(case: &Case, icd: &Icd, lookup: &Lookup) -> Vec<Fix> {
         copies.iter().take(3).map(|found| naming::rewrite(case, icd, naming::line_for(case, &found.library)));
     let mut fixes: Vec<_> =
         rewrites.chain(naming::by_file_name(case, icd).filter(|_| copies.is_empty())).collect();
-    let is_lost =
-        case.owners(name).iter().any(|file| case.path(&file.path).is_some_and(|info| !info.exists()));
-    fixes.extend(is_lost.then(|| remedies::reinstall_owner(case, &[name])).flatten());
+    fixes.extend(remedies::reinstall_lost(case, name));
     let cpu_runtime = Runtime::of_icd(icd)
         .filter(|runtime| fixes.is_empty() && !runtime.needs_gpu() && !case.has_prospect());
     if let Some((runtime, component)) =

@@ -58,7 +58,7 @@ fn finding(case: &Case, icd: &Icd, lookup: &Lookup, file: &Library) -> Finding {
                 .or_else(|| naming::by_file_name(case, icd)),
         );
     }
-    let is_fatal = case.alone(icd).is_some_and(|run| run.failure.is_some());
+    let is_fatal = case.is_stopped_by(icd);
     let covers = (is_fatal || !repairs.is_empty()).then(|| remedies::icd_target(icd));
     let from_vendor = (is_damaged && repairs.is_empty())
         .then(|| Fix::possible(format!("Install {} again from its vendor", os::file_name(&file.path)), []));

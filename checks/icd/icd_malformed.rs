@@ -1,6 +1,6 @@
 use super::naming;
 use crate::checks::remedies;
-use crate::diagnosis::{Action, Case, Finding, Fix, FixKind};
+use crate::diagnosis::{Action, Case, Finding, Fix, FixKind, Target};
 use crate::facts::{Icd, os};
 
 pub fn run(case: &Case) -> Vec<Finding> {
@@ -10,10 +10,13 @@ pub fn run(case: &Case) -> Vec<Finding> {
 
 fn finding(case: &Case, icd: &Icd) -> Option<Finding> {
     let (path, content) = (icd.path(), icd.content.as_deref()?);
-    let cleanup = remedies::disable(case, icd, FixKind::Cleanup);
+    // Given an empty name, NVIDIA's loader opens the program, finds itself there, and waits for itself.
+    let stalls = case.is_stopped_by(icd);
+    let cleanup = remedies::disable(case, icd, if stalls { FixKind::Repair } else { FixKind::Cleanup });
+    let stalled = [remedies::icd_target(icd), Target::Everything].into_iter().filter(|_| stalls);
     let Some(linked) = &icd.library else {
         let repair = naming::by_file_name(case, icd).or_else(|| remedies::reinstall_owner(case, &[path]));
-        let finding = Finding::warning(path, format!("{path} is empty: it names no driver."));
+        let finding = Finding::warning(path, format!("{path} is empty: it names no driver.")).covers(stalled);
         return Some(
             finding.covers(repair.as_ref().map(|_| remedies::icd_target(icd))).fixes(repair).fix(cleanup),
         );

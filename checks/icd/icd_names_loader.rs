@@ -8,7 +8,7 @@ pub fn run(case: &Case) -> Vec<Finding> {
         let library = icd.driver().filter(|library| library.role == Role::Loader)?;
         let summary = format!("{} names {}, which is a loader and not a driver.", icd.path(), library.path);
         // The Khronos loader then waits for itself. ocl-icd just skips the file.
-        let stalls = case.alone(icd).is_some_and(|run| run.failure.is_some());
+        let stalls = case.is_stopped_by(icd);
         let rewrite = naming::by_file_name(case, icd);
         let targets = [
             stalls.then_some(Target::Everything),

@@ -53,13 +53,10 @@ fn fix(case: &Case) -> Fix {
             [Action::RefreshLinkerCache],
         );
     }
-    let lost =
-        case.owners(LOADER_NAME).iter().find(|file| case.path(&file.path).is_some_and(|info| !info.exists()));
     let wants_link = case.view.loader.linked.lookup.name == LINK_NAME;
     let components = [Component::Loader].into_iter().chain(wants_link.then_some(Component::LoaderLink));
     let install = || Fix::likely("Install the OpenCL loader", components.map(Action::install));
-    let mut fix =
-        lost.and_then(|file| remedies::reinstall_owner(case, &[&file.path])).unwrap_or_else(install);
+    let mut fix = remedies::reinstall_lost(case, LOADER_NAME).unwrap_or_else(install);
 
     // The loader alone computes nothing.
     let bare_cards = case.ailing_cards().filter(|card| card.icds.is_empty());

@@ -24,15 +24,16 @@ fn finding(case: &Case, logged: &LoggedPlatform) -> Option<Finding> {
         .collect();
     let only_clover_has_it =
         !gpus.is_empty() && gpus.iter().all(|tested| tested.runtime == Some(Runtime::Clover));
-    let is_vendors = runtime.is_some_and(|runtime| runtime.needs_gpu() && !runtime.is_mesa());
-    let is_amds = runtime.is_some_and(|runtime| runtime.row().vendors == [Vendor::Amd]) && is_vendors;
+    let is_from_gpu_vendor = runtime.is_some_and(|runtime| runtime.needs_gpu() && !runtime.is_mesa());
+    let is_from_amd =
+        runtime.is_some_and(|runtime| runtime.row().vendors == [Vendor::Amd]) && is_from_gpu_vendor;
     let has_unread_platform =
         case.facts.log.iter().flat_map(|log| &log.platforms).any(|other| other.device_count.is_none());
     let severity = match runtime {
         Some(Runtime::Clover) if case.facts.log.as_ref()?.platforms.len() > 1 => Severity::Note,
-        _ if case.devices.is_empty() && (!has_unread_platform || is_vendors) => Severity::Error,
-        _ if is_amds && only_clover_has_it => Severity::Error,
-        _ if is_vendors && gpus.is_empty() => Severity::Warning,
+        _ if case.devices.is_empty() && (!has_unread_platform || is_from_gpu_vendor) => Severity::Error,
+        _ if is_from_amd && only_clover_has_it => Severity::Error,
+        _ if is_from_gpu_vendor && gpus.is_empty() => Severity::Warning,
         _ => Severity::Note,
     };
     if severity == Severity::Note {

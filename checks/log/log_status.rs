@@ -1,4 +1,5 @@
-use crate::checks::data::{STATUS_LINE, Status};
+use crate::checks::data::{SIGNATURES, STATUS_LINE, Status};
+use crate::checks::messages::in_log;
 use crate::diagnosis::{Action, Case, Finding, Fix, FixKind, Target};
 
 /// Error codes that no signature accounts for.
@@ -8,11 +9,10 @@ pub fn on_log(case: &Case) -> Vec<Finding> {
         (!excerpt.line.text.contains("may cause")).then_some(())?;
         let status = Status::find(STATUS_LINE.values(&excerpt.line.text)?.get("status")?)
             .filter(|status| status.code != 0)?;
-        // These have signatures, which know when they are harmless.
-        (![-1, -11, -32, -45, -46, -1001].contains(&status.code)).then_some(())?;
+        // A signature knows when its message is harmless.
+        SIGNATURES.patterns.matches(&excerpt.line.text, |_| true).is_empty().then_some(())?;
         let summary = format!("The program got {}. {}", Status::describe(status.code), status.meaning);
-        let evidence =
-            [excerpt.line.to_string()].into_iter().chain(crate::checks::messages::attribution(case, excerpt));
+        let evidence = [excerpt.line.to_string()].into_iter().chain(in_log::attribution(case, excerpt));
         if !status.install {
             return Some(
                 Finding::note(

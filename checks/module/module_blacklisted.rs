@@ -1,5 +1,7 @@
+use itertools::Itertools;
+
 use super::state::{self, State};
-use crate::diagnosis::{Case, Finding};
+use crate::diagnosis::{Action, Case, Finding};
 
 pub fn run(case: &Case) -> Vec<Finding> {
     state::findings(case, |card, module, state| {
@@ -12,17 +14,17 @@ pub fn run(case: &Case) -> Vec<Finding> {
             format!("{} has no driver: {module} is blacklisted by \"{}\" in {place}.", card.name, block.text);
         let mut fix = state::unblock(block, module);
         // Tools such as prime-select block one module in several ways at once.
-        let others = case
-            .facts
-            .hardware
-            .modules
-            .blocks
-            .iter()
-            .filter(|other| other.module.as_deref().is_some_and(|name| name.starts_with(module)));
-        let others = others
-            .filter_map(|other| other.place.clone())
-            .filter(|place| block.place.is_some() && Some(place) != block.place.as_ref());
-        fix.actions.splice(..0, others.map(crate::diagnosis::Action::CommentOut));
+        let blocks = case.facts.hardware.modules.blocks.iter().filter(|other| !std::ptr::eq(*other, block));
+        let others =
+            blocks.filter(|other| other.module.as_deref().is_some_and(|name| name.starts_with(module)));
+        let (in_files, at_boot): (Vec<_>, Vec<_>) = others.partition(|other| other.place.is_some());
+        fix.actions
+            .splice(..0, in_files.iter().filter_map(|other| other.place.clone()).map(Action::CommentOut));
+        let parameters = at_boot.iter().map(|other| &other.text).filter(|text| **text != block.text).unique();
+        if let parameters @ [_, ..] = &parameters.collect_vec()[..] {
+            fix.title +=
+                &format!(", and remove {} from the boot parameters", parameters.iter().join(" and "));
+        }
         Some(card.finding(module, summary).fix(fix))
     })
 }

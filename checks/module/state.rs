@@ -40,17 +40,10 @@ pub fn findings<'a>(
 
 /// The module that it should have. Either of AMD's can be meant for the cards that both drive.
 fn module_of(case: &Case, card: &Card) -> Option<&'static str> {
-    let usual = match card.vendor {
-        Vendor::Nvidia => "nvidia",
-        Vendor::Amd => "amdgpu",
-        Vendor::Intel => "i915",
-        Vendor::Board => return None,
-    };
     let is_blocked = |module: &&String| {
         card.vendor == Vendor::Amd && matches!(of(case, module, card.vendor), State::Blocked(_))
     };
-    card.family
-        .map_or(Some(usual), |family| family.modules.iter().find_or_first(is_blocked).map(String::as_str))
+    card.kin()?.modules.iter().find_or_first(is_blocked).map(String::as_str)
 }
 
 pub fn of<'a>(case: &Case<'a>, module: &str, vendor: Vendor) -> State<'a> {

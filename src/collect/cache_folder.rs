@@ -15,7 +15,9 @@ pub fn pocl(root: &Root, environment: &Environment) -> CacheFolder {
         ("XDG_CACHE_HOME", format!("/pocl/{leaf}")),
         ("HOME", format!("/.cache/pocl/{leaf}")),
     ];
-    let source = sources.iter().find_map(|(name, suffix)| Some((name, environment.non_empty(name)?, suffix)));
+    // PoCL takes an empty HOME for the root folder.
+    let value = |name| environment.get(name).filter(|value| name == "HOME" || !value.is_empty());
+    let source = sources.iter().find_map(|(name, suffix)| Some((name, value(name)?, suffix)));
     let path = source
         .map_or(format!("/tmp/pocl/{leaf}"), |(_, base, suffix)| root.absolute(&format!("{base}{suffix}")));
     let mut nearest = root.nearest(&path);

@@ -19,6 +19,7 @@ use crate::facts::{LibraryState, Role};
 
 /// Far above any real file, and keeps a forged table from costing time or memory.
 const MAX_ENTRIES: usize = 1024;
+const MAX_STRING_BYTES: usize = 1 << 16;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Architecture {
@@ -69,6 +70,8 @@ pub struct Object {
     pub state: LibraryState,
     pub architecture: Option<Architecture>,
     pub shared: bool,
+    /// The dynamic linker that a program names.
+    pub interpreter: Option<String>,
     pub soname: Option<String>,
     pub needed: Vec<String>,
     pub rpath: Option<String>,
@@ -83,6 +86,7 @@ pub struct Object {
 struct Tables<'a> {
     dynamic: Dynamic,
     strings: &'a [u8],
+    interpreter: Option<String>,
     context: Ctx,
 }
 
@@ -116,13 +120,13 @@ impl<'a> Tables<'a> {
         };
         let strings = bytes.get(dynamic.info.strtab..).and_then(|rest| rest.get(..dynamic.info.strsz));
         let strings = strings.filter(|strings| !strings.is_empty()).ok_or(LibraryState::Corrupt)?;
-        Ok(Some(Self { dynamic, strings, context }))
+        let interpreter = segments.iter().find(|segment| segment.p_type == program_header::PT_INTERP);
+        let interpreter = interpreter.and_then(|segment| c_string(bytes, segment.p_offset as usize));
+        Ok(Some(Self { dynamic, strings, interpreter, context }))
     }
 
     fn string(&self, offset: usize) -> Option<String> {
-        let rest = self.strings.get(offset..)?;
-        let string = CStr::from_bytes_until_nul(rest.get(..1 << 16).unwrap_or(rest)).ok()?;
-        Some(stfu8::encode_u8(string.to_bytes()))
+        c_string(self.strings, offset)
     }
 
     fn values(&self, tag: u64) -> impl Iterator<Item = u64> {
@@ -171,6 +175,12 @@ impl<'a> Tables<'a> {
     }
 }
 
+fn c_string(table: &[u8], offset: usize) -> Option<String> {
+    let rest = table.get(offset..)?;
+    let string = CStr::from_bytes_until_nul(rest.get(..MAX_STRING_BYTES).unwrap_or(rest)).ok()?;
+    Some(stfu8::encode_u8(string.to_bytes()))
+}
+
 pub fn parse(bytes: &[u8]) -> Object {
     let architecture = Architecture::of(bytes);
     let tables = match Tables::read(bytes) {
@@ -183,6 +193,7 @@ pub fn parse(bytes: &[u8]) -> Object {
         state: LibraryState::Sound,
         architecture,
         shared: flags & dynamic::DF_1_PIE == 0,
+        interpreter: tables.interpreter.clone(),
         soname: tables.strings(dynamic::DT_SONAME).next(),
         needed: tables.strings(dynamic::DT_NEEDED).collect(),
         rpath: tables.strings(dynamic::DT_RPATH).next(),

@@ -50,7 +50,6 @@ fn kfd(root: &Root) -> Option<Vec<KfdNode>> {
         };
         if property("simd_count").is_some_and(|count| count > 0) {
             let (domain, location) = (property("domain").unwrap_or(0), property("location_id")?);
-            // The function bits number the partitions of one GPU.
             let slot = format!("{domain:04x}:{:02x}:{:02x}.0", location >> 8, (location >> 3) & 0x1f);
             nodes.push(KfdNode {
                 slot,

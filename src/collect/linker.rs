@@ -1,44 +1,16 @@
 //! A model of ld.so's search, in the order that ld.so(8) gives.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
-use std::rc::Rc;
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use itertools::Itertools;
 
-use super::elf::{Architecture, Object};
+use super::elf::Architecture;
+use super::loading::Loaded;
 use super::{Environment, Machine};
-use crate::facts::{Kind, Library, LibraryState, Linked, Lookup, Unmet, Via, os};
+use crate::facts::{Kind, Library, LibraryState, Lookup, PRELOAD_FILE, Via, os};
 
-const MAX_LIBRARIES: usize = 2048;
 const MAX_PLACES_SHOWN: usize = 12;
-
-/// A file in a process, and the one that brought it in.
-pub struct Loaded {
-    pub library: Library,
-    pub object: Arc<Object>,
-    pub parent: Option<Rc<Loaded>>,
-}
-
-impl Loaded {
-    fn ancestry(&self) -> impl Iterator<Item = &Loaded> {
-        std::iter::successors(Some(self), |loaded| loaded.parent.as_deref())
-    }
-
-    /// From the top down.
-    pub fn chain(&self) -> Vec<String> {
-        self.ancestry().map(|loaded| loaded.library.path.clone()).collect_vec().into_iter().rev().collect()
-    }
-}
-
-/// A file with everything that it needs.
-#[derive(Default)]
-pub struct Closure {
-    /// Breadth first, without what was resident before.
-    pub files: Vec<Rc<Loaded>>,
-    pub unmet: Vec<Unmet>,
-}
 
 pub struct Linker<'a> {
     pub machine: &'a Machine,
@@ -48,7 +20,7 @@ pub struct Linker<'a> {
     /// Files that a trial pretends are gone.
     hidden: &'a BTreeSet<String>,
     /// Already in the process, by name. These win over any search.
-    resident: HashMap<String, Lookup>,
+    pub(super) resident: HashMap<String, Lookup>,
     /// By name and the RPATH and RUNPATH folders in force.
     lookups: RefCell<HashMap<(String, Vec<String>), Lookup>>,
     /// Names whose search met a hidden file, so that the real ld.so would choose differently.
@@ -77,24 +49,26 @@ impl<'a> Linker<'a> {
         let folders =
             entries.unique().map(|entry| (linker.expand(entry, "."), Via::LibraryPath(entry.into())));
         linker.library_path = folders.flat_map(|place| linker.with_hwcaps(place)).collect();
-        let preloads = format!(
-            "{} {}",
-            environment.get("LD_PRELOAD").unwrap_or_default(),
-            machine.root.text("/etc/ld.so.preload")
-        );
-        for name in preloads.split([':', ' ', '\n']).filter(|name| !name.is_empty()) {
+        let by_variable = environment.get("LD_PRELOAD").unwrap_or_default().split([':', ' ']);
+        let file = machine.root.text(PRELOAD_FILE);
+        let by_file = (1..).zip(file.lines()).flat_map(|(number, line)| {
+            let names = line.split('#').take(1).flat_map(|list| list.split([':', ' ', '\t']));
+            names.map(move |name| (name, Via::PreloadFile(number)))
+        });
+        let preloads = by_variable.map(|name| (name, Via::Preload)).chain(by_file);
+        for (name, via) in preloads.filter(|(name, _)| !name.is_empty()) {
             let Some(library) = linker.lookup(name, None).sound().cloned() else { continue };
             let Some(soname) = library.soname.clone() else { continue };
             let mut lookup = linker.lookup(&soname, None);
             let displaced = lookup.sound().cloned().into_iter().chain(lookup.shadowed);
             lookup.shadowed = displaced.filter(|other| other.real_path != library.real_path).collect();
-            lookup.chosen = Some(Library { via: Via::Preload, ..library });
-            linker.resident.insert(soname, lookup);
+            lookup.chosen = Some(Library { via, ..library });
+            linker.resident.entry(soname).or_insert(lookup);
         }
         linker
     }
 
-    fn is_musl(&self) -> bool {
+    pub(super) fn is_musl(&self) -> bool {
         self.machine.linker_config.musl_folders.is_some()
     }
 
@@ -135,13 +109,17 @@ impl<'a> Linker<'a> {
         if self.is_musl() {
             [
                 Vec::new(),
-                caller.ancestry().flat_map(|owner| [rpath(owner), runpath(owner)].concat()).collect(),
+                caller.rpath_owners().flat_map(|owner| [rpath(owner), runpath(owner)].concat()).collect(),
             ]
         } else if caller.object.runpath.is_some() {
             [Vec::new(), runpath(caller)]
         } else {
             [
-                caller.ancestry().filter(|owner| owner.object.runpath.is_none()).flat_map(rpath).collect(),
+                caller
+                    .rpath_owners()
+                    .filter(|owner| owner.object.runpath.is_none())
+                    .flat_map(rpath)
+                    .collect(),
                 Vec::new(),
             ]
         }
@@ -250,77 +228,5 @@ impl<'a> Linker<'a> {
             lookup.searched = places.into_iter().unique().take(MAX_PLACES_SHOWN).collect();
         }
         lookup
-    }
-
-    pub fn load(&self, library: &Library, parent: Option<Rc<Loaded>>) -> Rc<Loaded> {
-        let object = self.machine.objects.get(&self.machine.root, &library.real_path);
-        Rc::new(Loaded { library: library.clone(), object, parent })
-    }
-
-    /// Follows DT_NEEDED breadth first, as ld.so does, and checks the version tags.
-    pub fn closure(&self, top: Rc<Loaded>) -> Closure {
-        let depth = top.ancestry().count() - 1;
-        let mut closure = Closure::default();
-        let mut by_name: HashMap<String, Lookup> = HashMap::new();
-        let mut queue = VecDeque::from([top]);
-        while let Some(caller) = queue.pop_front().filter(|_| closure.files.len() < MAX_LIBRARIES) {
-            for name in &caller.object.needed {
-                let first_time = !by_name.contains_key(name);
-                let lookup = by_name.entry(name.clone()).or_insert_with(|| self.lookup(name, Some(&caller)));
-                let unmet = |versions: Vec<String>| Unmet {
-                    chain: caller.chain().split_off(depth),
-                    lookup: lookup.clone(),
-                    spare: self.spare(lookup, &versions),
-                    versions,
-                };
-                let Some(library) = lookup.sound() else {
-                    // The dynamic linker itself is always in the process, wherever it lives.
-                    let is_linker =
-                        name.starts_with("ld-") || name.starts_with("ld64.") || name.starts_with("libc.musl");
-                    closure.unmet.extend((first_time && !is_linker).then(|| unmet(Vec::new())));
-                    continue;
-                };
-                let loaded = self.load(library, Some(caller.clone()));
-                let offered = &loaded.object.defined_versions;
-                let wanted = caller.object.needed_versions.iter().filter(|(file, _)| file == name);
-                let lacking =
-                    wanted.map(|(_, tag)| tag).filter(|tag| !offered.contains(tag)).cloned().collect_vec();
-                // A library with no tags at all draws only a warning.
-                if !lacking.is_empty() && !offered.is_empty() && !self.is_musl() {
-                    closure.unmet.push(unmet(lacking));
-                }
-                if first_time {
-                    queue.push_back(loaded);
-                }
-            }
-            closure.files.push(caller);
-        }
-        closure
-    }
-
-    fn spare(&self, lookup: &Lookup, versions: &[String]) -> Option<String> {
-        let has_them = |copy: &&Library| {
-            let object = self.machine.objects.get(&self.machine.root, &copy.real_path);
-            versions.iter().all(|tag| object.defined_versions.contains(tag))
-        };
-        lookup.shadowed.iter().find(has_them).map(|copy| copy.path.clone())
-    }
-
-    /// What dlopen would do.
-    pub fn open(&self, name: &str, caller: Option<Rc<Loaded>>) -> (Linked, Vec<Rc<Loaded>>) {
-        let lookup = self.lookup(name, caller.as_deref());
-        let closure =
-            lookup.sound().map(|library| self.closure(self.load(library, caller))).unwrap_or_default();
-        (Linked { lookup, unmet: closure.unmet }, closure.files)
-    }
-
-    /// From now on, these answer to their names.
-    pub fn make_resident(&mut self, files: &[Rc<Loaded>]) {
-        for file in files {
-            let Some(soname) = &file.library.soname else { continue };
-            let mut lookup = self.lookup(soname, file.parent.as_deref());
-            lookup.chosen = Some(file.library.clone());
-            self.resident.insert(soname.clone(), lookup);
-        }
     }
 }

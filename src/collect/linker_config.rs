@@ -48,16 +48,19 @@ impl LinkerConfig {
             _ => "loongarch64-linux-gnu",
         };
         let multiarch = format!("lib/{triplet}");
-        let layout: &[&str] =
-            if root.exists(&format!("/usr/{multiarch}")) || root.exists(&format!("/{multiarch}")) {
-                &[&multiarch, "lib"]
-            } else if architecture.wide && (root.exists("/usr/lib64") || root.exists("/lib64")) {
-                &["lib64"]
-            } else if !architecture.wide && root.exists("/usr/lib32") {
-                &["lib32", "lib"]
-            } else {
-                &["lib"]
-            };
+        // Vendors' installers create Debian's folder on other systems too, where libc is elsewhere.
+        let is_multiarch = (root.exists(&format!("/usr/{multiarch}"))
+            || root.exists(&format!("/{multiarch}")))
+            && (root.exists(&format!("/{multiarch}/libc.so.6")) || !root.exists("/usr/lib64/libc.so.6"));
+        let layout: &[&str] = if is_multiarch {
+            &[&multiarch, "lib"]
+        } else if architecture.wide && (root.exists("/usr/lib64") || root.exists("/lib64")) {
+            &["lib64"]
+        } else if !architecture.wide && root.exists("/usr/lib32") {
+            &["lib32", "lib"]
+        } else {
+            &["lib"]
+        };
         layout.iter().flat_map(|folder| [format!("/{folder}"), format!("/usr/{folder}")]).collect()
     }
 }

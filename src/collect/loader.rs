@@ -1,9 +1,12 @@
 //! Tells from a loader's own bytes what it offers and what it reads. Vendors ship copies under any
 //! name, so the strings are a better guide than the path or the package.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 
 use super::linker::Linker;
+use super::loading::Entry;
 use super::{Root, elf};
 use crate::facts::{Library, LoaderFamily, LoaderTraits, os};
 
@@ -41,6 +44,7 @@ pub fn traits(linker: &Linker, library: &Library) -> LoaderTraits {
     let is_folder =
         |string: &&&str| string.starts_with('/') && string.trim_end_matches('/').ends_with("/vendors");
     let folder = strings.iter().find(is_folder);
+    let own_exports = elf::symbols(&bytes).defined;
     LoaderTraits {
         family,
         release: strings.iter().find(|string| is_release(string)).map(|string| string.to_string()),
@@ -50,14 +54,22 @@ pub fn traits(linker: &Linker, library: &Library) -> LoaderTraits {
             .filter(|tag| tag.starts_with("OPENCL_"))
             .cloned()
             .collect(),
-        version_table: object.version_table,
-        exports: elf::symbols(&bytes).defined,
+        // ld.so wants the table only in the file that defines the functions under the loader's name.
+        version_table: object.version_table || own_exports.is_empty(),
+        exports: if own_exports.is_empty() { exports_behind(linker, library) } else { own_exports },
         default_folder: folder.map(|folder| os::text(folder.trim_end_matches('/'))),
         honours: VARIABLES.into_iter().filter(|name| has(name)).map(String::from).collect(),
         needs_trailing_slash: family == LoaderFamily::Khronos
             && folder.is_some_and(|folder| folder.ends_with('/')),
         scans_subfolders: family == LoaderFamily::OclIcd && is_from_conda(root, library),
     }
+}
+
+/// Mali's loader is an empty wrapper, which needs the library that has the functions.
+fn exports_behind(linker: &Linker, wrapper: &Library) -> BTreeSet<String> {
+    let files = linker.closure(linker.load(wrapper, None, Entry::Linked)).files;
+    let needed = files.iter().filter_map(|file| elf::map(&linker.machine.root, &file.library.real_path));
+    needed.map(|bytes| elf::symbols(&bytes).defined).find(|exports| !exports.is_empty()).unwrap_or_default()
 }
 
 fn is_release(string: &str) -> bool {

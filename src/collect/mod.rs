@@ -11,6 +11,7 @@ pub mod ld_cache;
 mod linker;
 mod linker_config;
 mod loader;
+mod loading;
 mod modules;
 mod packages;
 mod profiles;
@@ -21,7 +22,12 @@ mod system;
 mod vendors;
 mod view;
 
-pub use {environment::Environment, program::Subject, root::Root, view::Scene};
+pub use {
+    environment::Environment,
+    program::Subject,
+    root::Root,
+    view::{Scene, pinned_driver},
+};
 
 use crate::facts::{Facts, Package, Source};
 

@@ -16,6 +16,8 @@ const MODPROBE_FOLDERS: [&str; 5] = [
     "/usr/lib/modprobe.d",
     "/lib/modprobe.d",
 ];
+/// dracut writes rd.driver.blacklist= here at each boot.
+const DRACUTS_COPY: &str = "/run/modprobe.d/initramfsblacklist.conf";
 const SECURE_BOOT: &str = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c";
 const SIGNING_KEYS: [&str; 3] =
     ["/var/lib/shim-signed/mok/MOK.der", "/var/lib/dkms/mok.pub", "/etc/pki/akmods/certs/public_key.der"];
@@ -40,10 +42,11 @@ pub fn read(root: &Root, kernel: &str, has_gpu: bool) -> Modules {
     let dkms_versions = |folder: &str| {
         root.names(folder).into_iter().filter(|name| name.starts_with(char::is_numeric)).collect()
     };
+    let files = trees.iter().flat_map(|tree| files(root, tree)).collect_vec();
+    let at_boot = blocks_at_boot(&root.text("/proc/cmdline"));
     Modules {
         loaded,
         built_in: root.text(&in_running("modules.builtin")).lines().filter_map(gpu_module).collect(),
-        files: trees.iter().flat_map(|tree| files(root, tree)).collect(),
         kernels: trees.iter().map(|tree| os::file_name(tree).into()).collect(),
         headers: root.exists(&in_running("build")),
         dkms: root
@@ -51,10 +54,8 @@ pub fn read(root: &Root, kernel: &str, has_gpu: bool) -> Modules {
             .iter()
             .filter_map(|folder| Some((gpu_module(folder)?, dkms_versions(folder))))
             .collect(),
-        blocks: blocks_in_files(root)
-            .into_iter()
-            .chain(blocks_at_boot(&root.text("/proc/cmdline")))
-            .collect(),
+        blocks: blocks_in_files(root, &files).into_iter().chain(at_boot).collect(),
+        files,
         // Some distributions boot securely and still load any module, and then lockdown says "none".
         signatures_enforced: lockdown.map_or(secure_boot, |modes| !modes.contains("[none]"))
             || root.value("/sys/module/module/parameters/sig_enforce").as_deref() == Some("Y"),
@@ -62,9 +63,18 @@ pub fn read(root: &Root, kernel: &str, has_gpu: bool) -> Modules {
     }
 }
 
+fn stem(name_or_path: &str) -> String {
+    os::file_name(name_or_path).split(".ko").next().unwrap_or_default().replace('-', "_")
+}
+
+/// With modeset=0 these leave the GPU alone. NVIDIA's only gives up its display part.
+fn has_modeset(module: &str) -> bool {
+    !module.starts_with("nvidia")
+}
+
 /// The name under which the kernel lists a GPU module, from its name or the path of its file.
 fn gpu_module(name_or_path: &str) -> Option<String> {
-    let name = os::file_name(name_or_path).split(".ko").next()?.replace('-', "_");
+    let name = stem(name_or_path);
     // Debian puts the flavour in the name: nvidia-current-uvm, nvidia-tesla-470, nvidia-legacy-390xx.
     let is_flavour = |part: &&str| {
         ["current", "open", "tesla", "legacy", "srv"].contains(part) || part.starts_with(char::is_numeric)
@@ -85,21 +95,32 @@ fn files(root: &Root, tree: &str) -> Vec<ModuleFile> {
     root.text(&os::join(tree, "modules.dep")).lines().filter_map(file).collect()
 }
 
-fn blocks_in_files(root: &Root) -> Vec<ModuleBlock> {
-    let files = MODPROBE_FOLDERS
-        .iter()
-        .flat_map(|folder| root.children(folder))
-        .filter(|file| file.ends_with(".conf"));
+fn blocks_in_files(root: &Root, installed: &[ModuleFile]) -> Vec<ModuleBlock> {
+    let files = MODPROBE_FOLDERS.iter().flat_map(|folder| root.children(folder)).filter(|file| {
+        file.ends_with(".conf") && !os::file_name(file).starts_with('.') && file != DRACUTS_COPY
+    });
+    // modprobe goes by the name as written, so a line for another flavour blocks nothing.
+    let is_named = |module: &String, name: &str| {
+        let name = name.replace('-', "_");
+        *module == name || installed.iter().any(|file| stem(&file.path) == name)
+    };
     let mut blocks = Vec::new();
     for file in files.unique_by(|file| os::file_name(file).to_owned()) {
         for (line, text) in (1..).zip(root.text(&file).lines()) {
             let (name, automatic_only) = match text.split_whitespace().collect_vec()[..] {
                 ["blacklist", name, ..] => (name, true),
                 ["alias", name, "off" | "null"] => (name, false),
-                ["install", name, command] if matches!(os::file_name(command), "false" | "true") => {
+                ["install", name, command, ref rest @ ..]
+                    if rest.first().is_none_or(|word| word.starts_with('#'))
+                        && matches!(os::file_name(command), "false" | "true") =>
+                {
                     (name, false)
                 }
-                ["options", name, ref options @ ..] if options.contains(&"modeset=0") => (name, false),
+                ["options", name, ref options @ ..]
+                    if options.contains(&"modeset=0") && has_modeset(name) =>
+                {
+                    (name, false)
+                }
                 _ => continue,
             };
             let place = Some(Place { file: file.clone(), line });
@@ -109,7 +130,7 @@ fn blocks_in_files(root: &Root) -> Vec<ModuleBlock> {
                 text: text.trim().into(),
                 automatic_only,
             };
-            blocks.extend(gpu_module(name).map(block));
+            blocks.extend(gpu_module(name).filter(|module| is_named(module, name)).map(block));
         }
     }
     blocks
@@ -133,6 +154,7 @@ fn blocks_at_boot(command_line: &str) -> Vec<ModuleBlock> {
             Some((key, "0")) => {
                 blocks.extend(
                     key.strip_suffix(".modeset")
+                        .filter(|name| has_modeset(name))
                         .and_then(gpu_module)
                         .map(|module| block(Some(module), false)),
                 );

@@ -7,9 +7,10 @@ use anyhow::{Context, bail};
 use itertools::Itertools;
 
 use super::elf::{self, Architecture};
-use super::linker::{Linker, Loaded};
+use super::linker::Linker;
+use super::loading::{Entry, Loaded};
 use super::{Machine, Root, python};
-use crate::facts::{Kind, LINK_NAME, LOADER_NAME, Library, LibraryState, Program, Usage, os};
+use crate::facts::{Kind, LINK_NAME, LOADER_NAME, Library, LibraryState, Lookup, Program, Unmet, Usage, os};
 
 /// The kernel's limit on interpreters that are scripts themselves.
 const MAX_INTERPRETERS: usize = 5;
@@ -79,11 +80,11 @@ impl Subject {
         // ld.so takes a program's $ORIGIN from /proc/self/exe, where links are resolved.
         let file =
             Library { path: self.real_path.clone(), real_path: self.real_path.clone(), ..Library::default() };
-        let top = linker.load(&file, None);
+        let top = linker.load(&file, None, Entry::Linked);
         let closure = linker.closure(top.clone());
         let (mut files, mut unmet) = (closure.files, closure.unmet);
         for module in python::extension_modules(machine, &self.path) {
-            let (linked, loaded) = linker.open(&module, Some(top.clone()));
+            let (linked, loaded) = linker.open(&module, Some(top.clone()), Entry::Dlopen);
             if loaded.iter().any(|file| linked_loader(file).is_some()) {
                 files.extend(loaded);
                 unmet.extend(linked.unmet);
@@ -91,6 +92,14 @@ impl Subject {
             }
         }
         unmet.retain(|unmet| !is_loader(&unmet.lookup.name));
+        // An image is not expected to start programs as it stands.
+        let interpreter = top.object.interpreter.as_ref().filter(|_| machine.root.is_live());
+        let interpreter = interpreter.map(|path| linker.lookup(path, None));
+        let own_linker =
+            interpreter.iter().filter_map(Lookup::sound).find(|file| !is_like_ours(machine, file));
+        let own_linker = own_linker.map(|file| file.path.clone());
+        let absent = interpreter.filter(|lookup| lookup.sound().is_none());
+        unmet.extend(absent.map(|lookup| Unmet { chain: top.chain(), lookup, ..Unmet::default() }));
         let request = if top.object.soname.as_deref().is_some_and(is_loader) {
             let usage = Usage { chain: top.chain(), names: vec![self.path.clone()], ..Usage::default() };
             Some((usage, top))
@@ -107,8 +116,21 @@ impl Subject {
                 .cloned()
         });
         let (path, script, architecture) = (self.path.clone(), self.script.clone(), self.architecture.name());
-        Process { program: Program { path, script, architecture, usage, unmet }, request: name.zip(caller) }
+        Process {
+            program: Program { path, script, architecture, usage, unmet, own_linker },
+            request: name.zip(caller),
+        }
     }
+}
+
+/// A probe, which is a copy of this program, finds libraries as that dynamic linker would.
+fn is_like_ours(machine: &Machine, linker: &Library) -> bool {
+    let root = &machine.root;
+    let own = root.real_path("/proc/self/exe").map(|path| machine.objects.get(root, &path));
+    let own = own.and_then(|object| root.real_path(object.interpreter.as_ref()?));
+    // Under Nix each program has its own copy, and all of them search alike.
+    let is_nix = |path: &str| path.starts_with("/nix/store/");
+    own.is_none_or(|own| own == linker.real_path || is_nix(&own) && is_nix(&linker.real_path))
 }
 
 fn locate(machine: &Machine, name: &str) -> anyhow::Result<String> {

@@ -55,6 +55,11 @@ fn distribution(root: &Root) -> Distribution {
         like: release.id_like().into_iter().flatten().map(String::from).collect(),
         version: version.into(),
         name: format!("{} {version}", release.name().replace(" GNU/Linux", "")).trim().into(),
+        base_codename: release
+            .get_value("UBUNTU_CODENAME")
+            .or(release.get_value("DEBIAN_CODENAME"))
+            .unwrap_or_default()
+            .into(),
         ostree: root.exists("/run/ostree-booted"),
     }
 }

@@ -5,12 +5,14 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::linker::{Linker, Loaded};
+use super::linker::Linker;
+use super::loading::{Entry, Loaded};
 use super::vendors::{self, Entries, Overlay};
 use super::{Environment, Machine, Subject, cache_folder, disk_search, loader};
 use crate::checks::data::Runtime;
 use crate::facts::{
-    Change, Icd, LINK_NAME, LOADER_NAME, Linked, Loader, LoaderFamily, LoaderTraits, Program, Via, View, os,
+    Change, Icd, LINK_NAME, LOADER_NAME, Library, Linked, Loader, LoaderFamily, LoaderTraits, Program, Role,
+    View, os,
 };
 
 /// A view, with what a probe needs to put a child process in the same position.
@@ -37,7 +39,10 @@ impl Machine {
         let process = subject.map(|subject| subject.load(&mut linker));
         let (name, caller) = process.as_ref().and_then(|process| process.request.clone()).unzip();
 
-        let (linked, files) = linker.open(name.as_deref().unwrap_or(LOADER_NAME), caller.clone());
+        let program = process.as_ref().map(|process| &process.program);
+        let is_linked = program.and_then(|program| program.usage.as_ref()).is_none_or(|usage| usage.linked);
+        let entry = if is_linked { Entry::Linked } else { Entry::Dlopen };
+        let (linked, files) = linker.open(name.as_deref().unwrap_or(LOADER_NAME), caller.clone(), entry);
         let copies = linked.lookup.sound().into_iter().chain(&linked.lookup.shadowed);
         let traits = copies.map(|copy| (copy.path.clone(), loader::traits(&linker, copy))).collect();
         let loader = Loader { link: linker.lookup(LINK_NAME, caller.as_deref()), linked, traits };
@@ -59,10 +64,13 @@ impl Machine {
         let chosen = loader.linked.lookup.chosen.as_ref().filter(|_| by_path);
         Scene {
             loader: chosen.map_or(LOADER_NAME, |library| &library.path).to_owned(),
-            pinned,
             imitates_files: !overlay.written.is_empty()
+                || icds.iter().any(|icd| pinned_driver(icd, &pinned).is_some())
                 || overlay.hidden.iter().any(|path| !path.contains(".so")),
-            native: self.root.is_live() && architecture == self.linker_config.architecture,
+            pinned,
+            native: self.root.is_live()
+                && architecture == self.linker_config.architecture
+                && program.is_none_or(|program| program.own_linker.is_none()),
             program: process.map(|process| process.program),
             view: View {
                 variables: environment.recorded(),
@@ -96,6 +104,12 @@ impl Machine {
     }
 }
 
+/// The path to put in a child's ICD file. The bare name finds a pinned driver only if it is its soname.
+pub fn pinned_driver<'a>(icd: &Icd, pinned: &'a [String]) -> Option<&'a String> {
+    let driver = icd.driver().filter(|driver| icd.is_well_formed() && driver.soname != icd.requested)?;
+    pinned.iter().find(|path| **path == driver.path)
+}
+
 /// With no loader, ICD files are judged by the rules of the one that a distribution would install.
 fn standard_traits() -> LoaderTraits {
     let honours = ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"].map(String::from).into();
@@ -123,8 +137,12 @@ impl Drivers<'_> {
         if let Some(known) = self.opened.get(&name) {
             return known.clone();
         }
-        let (mut linked, files) = self.linker.open(&name, self.caller.clone());
-        linked.lookup.chosen = linked.lookup.chosen.map(|library| self.linker.with_role(library));
+        let (mut linked, files) = self.linker.open(&name, self.caller.clone(), Entry::Dlopen);
+        // dlsym also searches what a library needs, and Mali's ICD file names an empty wrapper.
+        let mut roles = files.iter().map(|file| self.linker.with_role(file.library.clone()).role).enumerate();
+        let role = roles.find(|(depth, role)| *role == Role::Driver || *depth == 0 && *role == Role::Loader);
+        let role = role.map(|(_, role)| role).unwrap_or_default();
+        linked.lookup.chosen = linked.lookup.chosen.map(|library| Library { role, ..library });
         let mut companions = Vec::new();
         if let (Some(driver), Some(runtime)) = (files.first(), Runtime::of_library(&name)) {
             for alternatives in runtime.companions(&driver.library.real_path) {
@@ -135,7 +153,8 @@ impl Drivers<'_> {
                     self.linker.machine.root.strings_in(path, alternatives).first().copied()
                 };
                 let name = alternatives.iter().find(is_there).or_else(by_mention).or(alternatives.first());
-                companions.extend(name.map(|name| self.linker.open(name, Some(driver.clone())).0));
+                companions
+                    .extend(name.map(|name| self.linker.open(name, Some(driver.clone()), Entry::Dlopen).0));
             }
         }
         self.files.extend(files);
@@ -148,13 +167,13 @@ impl Drivers<'_> {
         const BASE: [&str; 6] = ["libc", "libm", "libdl", "libpthread", "librt", "libgcc_s"];
         let diverted = self.linker.diverted.borrow();
         let ours = self.files.iter().map(|file| file.library.path.as_str()).collect_vec();
+        let is_from_program =
+            |file: &Rc<Loaded>| file.library.via.owner().is_some_and(|owner| !ours.contains(&owner));
+        let program_matters = for_program && self.files.iter().any(is_from_program);
         let differs = |file: &&Rc<Loaded>| {
-            let from_program = match &file.library.via {
-                Via::Rpath(owner) | Via::Runpath(owner) => for_program && !ours.contains(&owner.as_str()),
-                _ => false,
-            };
             let (name, stem) = (os::file_name(&file.library.path), os::library_stem(&file.library.path));
-            (from_program || diverted.contains(name))
+            // A file that is opened by its path inherits no RPATH, not even a driver's.
+            (program_matters && file.library.via.owner().is_some() || diverted.contains(name))
                 && !BASE.contains(&stem)
                 && !stem.starts_with("libOpenCL")
         };

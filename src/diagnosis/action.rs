@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::Case;
 use crate::checks::data::Component;
-use crate::facts::{Change, Place, os};
+use crate::facts::{Change, PRELOAD_FILE, Place, os};
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -146,7 +146,7 @@ impl Action {
             Self::MakeReadable(path) | Self::MakeEnterable(path) | Self::MakeTreeReadable(path) => {
                 is_public(path)
             }
-            Self::CommentOut(place) => is_modprobe(&place.file),
+            Self::CommentOut(place) => is_modprobe(&place.file) || place.file == PRELOAD_FILE,
             _ => true,
         }
     }

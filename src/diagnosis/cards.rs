@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::devices::Tested;
 use super::{Finding, Severity, Target};
 use crate::checks::data::{Family, GPUS, Runtime, Vendor};
+use crate::checks::standing;
 use crate::facts::{DeviceKind, Facts, Gpu, Icd, View};
 
 #[derive(Clone)]
@@ -71,13 +72,15 @@ impl Card<'_> {
         Finding::new(self.severity, subject, summary).covers([self.target()])
     }
 
-    pub fn hiding_variables(&self) -> &'static [&'static str] {
-        match self.vendor {
-            Vendor::Nvidia => &["CUDA_VISIBLE_DEVICES"],
-            Vendor::Amd => &["ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"],
-            Vendor::Intel => &["ZE_AFFINITY_MASK"],
-            Vendor::Board => &[],
-        }
+    /// Its family or, for an unknown id, what is usual for its vendor.
+    pub fn kin(&self) -> Option<&'static Family> {
+        self.family.or_else(|| GPUS.usual(self.vendor))
+    }
+
+    /// The variables with which its registered runtimes hide GPUs.
+    pub fn hiding_variables(&self) -> impl Iterator<Item = &'static str> {
+        let runtimes = self.icds.iter().filter_map(|icd| Runtime::of_icd(icd));
+        runtimes.flat_map(|runtime| &runtime.row().hidden_by).map(String::as_str).unique()
     }
 
     /// The node through which it is reached. Where sysfs does not say, any that no other GPU claims.
@@ -106,19 +109,10 @@ impl Card<'_> {
 pub fn all<'a>(facts: &'a Facts, view: &'a View, devices: &[Tested]) -> Vec<Card<'a>> {
     let mut cards = facts.hardware.gpus.iter().filter_map(|gpu| card(gpu, view)).collect_vec();
     assign(&mut cards, devices);
-    let a_gpu_works =
-        devices.iter().any(|device| device.device.kind == DeviceKind::Gpu && device.device.works());
-    let reasons = cards.iter().map(|card| set_aside(facts, view, card, &cards, devices)).collect_vec();
+    let reasons =
+        cards.iter().map(|card| standing::set_aside(facts, view, card, &cards, devices)).collect_vec();
     for (card, reason) in cards.iter_mut().zip(reasons) {
-        card.set_aside = reason;
-        // Desktops get Mesa unasked, so beside a working GPU it shows no wish to use this one.
-        let shows_intent =
-            |icd: &&Icd| !a_gpu_works || Runtime::of_icd(icd).is_some_and(|runtime| !runtime.is_mesa());
-        card.severity = if card.icds.iter().filter(|icd| icd.is_installed()).any(shows_intent) {
-            Severity::Error
-        } else {
-            Severity::Warning
-        };
+        (card.set_aside, card.severity) = (reason, standing::severity(card, devices));
     }
     cards
 }
@@ -188,37 +182,4 @@ fn assign(cards: &mut [Card], devices: &[Tested]) {
             card.works |= tested.works;
         }
     }
-}
-
-fn set_aside(
-    facts: &Facts,
-    view: &View,
-    card: &Card,
-    cards: &[Card],
-    devices: &[Tested],
-) -> Option<SetAside> {
-    if card.is_listed() {
-        return None;
-    } else if matches!(card.driver(), Some("vfio-pci" | "pci-stub" | "pciback")) {
-        return Some(SetAside::ForGuest);
-    } else if card.family.is_some_and(|family| family.runtimes.is_empty()) {
-        return Some(SetAside::Unsupported);
-    }
-    // A container sees all the host's GPUs in /sys, whichever it was given.
-    if facts.system.container.is_some() && !card.has_node(facts) {
-        let has_cpu_device = devices.iter().any(|device| device.usable) || view.probe.is_none();
-        let has_another = cards.iter().any(|other| other.has_node(facts));
-        let is_wanted =
-            card.icds.iter().any(|icd| Runtime::of_icd(icd).is_some_and(|runtime| !runtime.is_mesa()));
-        if has_another || has_cpu_device && !is_wanted {
-            return Some(SetAside::NotPassed);
-        }
-    }
-    // A scheduler hides GPUs with a variable, or with a cgroup that refuses a node which all may open.
-    let node = card.gpu.node.as_ref().and_then(|node| facts.hardware.nodes.get(node));
-    let is_fenced = node.is_some_and(|node| !node.writable && node.mode & 0o6 == 0o6);
-    let is_filtered = card.hiding_variables().iter().any(|name| view.variables.contains_key(*name));
-    let sibling_works = cards.iter().any(|other| other.vendor == card.vendor && other.works);
-    (sibling_works && (is_fenced || is_filtered || facts.system.container.is_some()))
-        .then_some(SetAside::NotAllotted)
 }

@@ -73,6 +73,11 @@ impl<'a> Case<'a> {
         if self.view.icds.len() == 1 { Some(&probe.together) } else { probe.alone.get(icd.path()) }
     }
 
+    /// By itself, this ICD file makes a program crash or hang before it has the list of devices.
+    pub fn is_stopped_by(&self, icd: &Icd) -> bool {
+        self.alone(icd).is_some_and(|run| run.failure.is_some())
+    }
+
     /// Those that gave no platform, or were not run. What answered is above suspicion.
     pub fn silent_icds(&self) -> impl Iterator<Item = &'a Icd> {
         self.view.icds.iter().filter(|icd| !self.platforms.iter().any(|listed| listed.is_from(icd)))

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::packages::{Packager, RUNNING_KERNEL};
 use super::{Action, Case, Need, shell};
 use crate::checks::data::{Catalogue, Manager};
-use crate::facts::{Kind, Source, Tool, os};
+use crate::facts::{Kind, Place, Source, Tool, os};
 
 #[derive(Default)]
 pub struct Script {
@@ -23,8 +23,12 @@ pub fn script(case: &Case, actions: &[Action]) -> Script {
         )
     };
     let written = actions.chunk_by(same_call).map(|group| writer.write(group)).collect_vec();
-    let Script { commands, notes } = writer.script;
-    let commands = commands.into_iter().filter(|_| written.iter().all(Option::is_some));
+    let Script { commands, mut notes } = writer.script;
+    let is_garbled = case.facts.redacted && commands.iter().any(|command| shell::has_placeholder(command));
+    if is_garbled {
+        notes.push("The commands hold a redacted name. Run cl-doctor itself to see them.".into());
+    }
+    let commands = commands.into_iter().filter(|_| !is_garbled && written.iter().all(Option::is_some));
     Script { commands: commands.unique().collect(), notes: notes.into_iter().unique().collect() }
 }
 
@@ -174,14 +178,7 @@ impl Writer<'_> {
             Action::TakeOwnership(path) => {
                 self.run(format!("{}chown -R \"$(id -u)\" {}", self.sudo(), self.path(path)))
             }
-            Action::CommentOut(place) => {
-                self.run(format!(
-                    "{}sed -i '{}s/^/# /' {}",
-                    self.sudo_for(&place.file),
-                    place.line,
-                    self.path(&place.file)
-                ));
-            }
+            Action::CommentOut(place) => self.comment_out(place),
             Action::Set { name: variable, value } => {
                 self.variable(variable, format!("export {}={}", name(variable)?, self.quote(value)));
             }
@@ -235,6 +232,17 @@ impl Writer<'_> {
             Action::MakeReport => self.run("cl-doctor report".into()),
         }
         Some(())
+    }
+
+    fn comment_out(&mut self, place: &Place) {
+        let mut file = place.file.clone();
+        // An upgrade would undo an edit of a packaged file. A copy in /etc takes its place, and lasts.
+        if !file.starts_with("/etc/") {
+            file = os::join("/etc/modprobe.d", os::file_name(&place.file));
+            self.make_folder_for(&file);
+            self.run(format!("{}cp {} {}", self.sudo_for(&file), self.path(&place.file), self.path(&file)));
+        }
+        self.run(format!("{}sed -i '{}s/^/# /' {}", self.sudo_for(&file), place.line, self.path(&file)));
     }
 
     fn chmod(&mut self, mode: &str, path: &str) {

@@ -146,7 +146,7 @@ impl Diagnosis<'_> {
     }
 
     pub fn findings_of<'s>(&'s self, remedy: &'s Remedy) -> impl Iterator<Item = &'s Finding> {
-        remedy.resolves.iter().filter_map(|key| self.findings.iter().find(|finding| finding.key() == *key))
+        remedy.resolves.iter().filter_map(|key| self.findings.iter().find(|finding| finding.has_key(key)))
     }
 
     /// Whether this finding, by itself, makes the run fail.

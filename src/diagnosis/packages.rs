@@ -35,6 +35,8 @@ impl<'a> Packager<'a> {
     pub fn names(&self, need: &Need) -> Option<Vec<String>> {
         let (manager, (key, variant)) = (self.catalogue.manager()?, Self::key(need));
         let system = &self.facts.system;
+        let mut installed = self.facts.packages.iter().map(|package| package.name.as_str());
+        let variant = variant.or_else(|| installed.find(|name| self.catalogue.has_variant(key, name)));
         let names = match (need, self.catalogue.packages(key, variant), manager) {
             (Need::Package(_) | Need::PackageWithSettings(_), ..) => key.into(),
             (_, Some(names), _) => names,

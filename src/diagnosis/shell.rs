@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use itertools::Itertools;
 
-use crate::facts::{REDACTED_HOME, REDACTED_USER, os};
+use crate::facts::{OTHER_PERSON, Placeholder, REDACTED_HOME, REDACTED_USER, os};
 
 pub fn quote(word: &str) -> String {
     let bytes = os::bytes(word);
@@ -30,6 +30,13 @@ pub fn quote_redacted(word: &str) -> String {
     word.split(REDACTED_HOME)
         .map(|part| part.split(REDACTED_USER).map(literal).join("\"$USER\""))
         .join("\"$HOME\"")
+}
+
+pub fn has_placeholder(command: &str) -> bool {
+    let is_person =
+        |word: &str| word.strip_prefix(OTHER_PERSON).is_some_and(|number| number.parse::<u32>().is_ok());
+    let mut words = command.split(|c: char| !c.is_alphanumeric());
+    words.any(|word| word.parse::<Placeholder>().is_ok() || is_person(word))
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 use serde::{Deserialize, Serialize};
 
+pub const PRELOAD_FILE: &str = "/etc/ld.so.preload";
+
 /// What is at a path, with links followed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -97,6 +99,8 @@ pub enum Via {
     #[default]
     Path,
     Preload,
+    /// Holds the line of [`PRELOAD_FILE`].
+    PreloadFile(usize),
     /// Holds the file whose RPATH it is.
     Rpath(String),
     /// Holds the entry as the variable spells it.
@@ -106,11 +110,19 @@ pub enum Via {
     DefaultFolder,
 }
 
+impl Via {
+    /// The file whose RPATH or RUNPATH it is.
+    pub fn owner(&self) -> Option<&str> {
+        if let Self::Rpath(owner) | Self::Runpath(owner) = self { Some(owner) } else { None }
+    }
+}
+
 impl std::fmt::Display for Via {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Self::Path => write!(f, "its path"),
             Self::Preload => write!(f, "LD_PRELOAD"),
+            Self::PreloadFile(_) => write!(f, "{PRELOAD_FILE}"),
             Self::Rpath(owner) => write!(f, "the RPATH of {owner}"),
             Self::LibraryPath(_) => write!(f, "LD_LIBRARY_PATH"),
             Self::Runpath(owner) => write!(f, "the RUNPATH of {owner}"),

@@ -104,3 +104,10 @@ pub struct KfdNode {
     /// major * 10000 + minor * 100 + step
     pub gfx_version: Option<u32>,
 }
+
+impl KfdNode {
+    /// The function bits are left out, because they number the partitions of one GPU.
+    pub fn is_of(&self, gpu: &Gpu) -> bool {
+        self.slot.split('.').next() == gpu.slot.split('.').next()
+    }
+}

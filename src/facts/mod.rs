@@ -38,6 +38,19 @@ pub struct Facts {
 
 pub const REDACTED_USER: &str = "$USER";
 pub const REDACTED_HOME: &str = "/home/$USER";
+/// With a number, it stands for another person's name.
+pub const OTHER_PERSON: &str = "other";
+
+/// What else stands in for something private. No shell can bring these back.
+#[derive(Clone, Copy, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum Placeholder {
+    Host,
+    Address,
+    Url,
+    Uuid,
+    Serial,
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -71,6 +71,8 @@ pub struct Device {
     pub driver_version: String,
     pub memory: u64,
     pub images: Option<bool>,
+    /// It has no compiler, where the specification allows that.
+    pub binaries_only: bool,
     pub extensions: String,
     pub slot: Option<String>,
     pub test: Option<Outcome>,

@@ -31,6 +31,8 @@ pub struct Distribution {
     pub like: Vec<String>,
     pub version: String,
     pub name: String,
+    /// Of the Ubuntu or Debian release that it is based on.
+    pub base_codename: String,
     /// Packages are layered with rpm-ostree.
     pub ostree: bool,
 }

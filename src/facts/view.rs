@@ -168,6 +168,8 @@ pub struct Program {
     pub usage: Option<Usage>,
     /// Other libraries that the program needs and does not get.
     pub unmet: Vec<Unmet>,
+    /// Its dynamic linker, if that is not the one that probes run under.
+    pub own_linker: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -26,9 +26,10 @@ static PREFIX: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?-u)^(?:(?:{}) ?)+", prefixes.join("|"))).expect("the pattern is fixed")
 });
 
+/// After a word, `[i]` is a subscript in a kernel.
 static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
-        r"(?i-u)\[/?(?:code|quote|spoiler|pre|b|i|tt)(?:=[\w =.,;:'\x22-]*)?\]|</?(?:pre|code)>|`{3,}$",
+        r"(?i-u)\[/?(?:code|quote|spoiler|pre|tt)(?:=[\w =.,;:'\x22-]*)?\]|\B\[[bi]\]|\[/[bi]\]|</?(?:pre|code)>|`{3,}$",
     )
     .expect("the pattern is fixed")
 });

@@ -64,7 +64,7 @@ impl Bench<'_> {
             scratch: &scratch,
             listing: &listing,
             next: AtomicUsize::new(0),
-            results: order.iter().map(|_| OnceLock::new()).collect(),
+            results: run.devices().map(|_| OnceLock::new()).collect(),
             order,
             exit_failure: OnceLock::new(),
             output_bytes: AtomicU64::new(run.output_bytes),
@@ -92,12 +92,15 @@ impl Bench<'_> {
 /// Of the test kernel, and of the user's.
 type Results = (Outcome, Option<Outcome>);
 
-/// The positions of the devices. PoCL takes the longest to build, so it starts first.
+/// The positions of the devices that can build. PoCL takes the longest, so it starts first.
 fn slowest_first(run: &Run) -> Vec<usize> {
     let is_quick = |platform: &Platform| Runtime::of_platform(&platform.name) != Some(Runtime::Pocl);
-    let devices =
-        run.platforms.iter().flat_map(|platform| platform.devices.iter().map(|_| is_quick(platform)));
-    devices.enumerate().sorted_by_key(|(_, is_quick)| *is_quick).map(|(index, _)| index).collect()
+    let devices = run
+        .platforms
+        .iter()
+        .flat_map(|platform| platform.devices.iter().map(move |device| (platform, device)));
+    let testable = devices.enumerate().filter(|(_, (_, device))| !device.binaries_only);
+    testable.sorted_by_key(|(_, (platform, _))| is_quick(platform)).map(|(index, _)| index).collect()
 }
 
 /// Workers take devices in turn. Each keeps its child until something fails, since loading is costly.
@@ -114,7 +117,7 @@ struct Queue<'a> {
 
 impl<'a> Queue<'a> {
     fn has_work(&self) -> bool {
-        self.next.load(Ordering::SeqCst) < self.results.len()
+        self.next.load(Ordering::SeqCst) < self.order.len()
     }
 
     fn take_device(&self) -> Option<(usize, &OnceLock<Results>)> {

@@ -133,6 +133,9 @@ fn describe(device: ClDevice) -> Device {
         driver_version: text(device.driver_version(), MAX_NAME_CHARS),
         memory: device.global_mem_size().unwrap_or_default(),
         images: device.image_support().ok(),
+        binaries_only: device.dev_type().is_ok_and(|kind| kind == device::CL_DEVICE_TYPE_CUSTOM)
+            || text(device.profile(), MAX_NAME_CHARS) == "EMBEDDED_PROFILE"
+                && device.compiler_available().is_ok_and(|has| !has),
         slot: pci_slot(device, &extensions),
         extensions,
         test: None,

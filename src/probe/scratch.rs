@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use crate::collect::{Environment, Scene};
+use crate::collect::{Environment, Scene, pinned_driver};
 use crate::facts::{Icd, os};
 
 /// A warm cache hides a broken compiler, and each probe would add to it.
@@ -65,7 +65,7 @@ impl Scratch {
             [std::env::temp_dir()].into_iter().chain(["/tmp", "/var/tmp", "/dev/shm"].map(PathBuf::from));
         let filled = places
             .filter_map(|place| private_folder(&place).ok())
-            .find(|folder| fill(folder.path(), icds).is_ok());
+            .find(|folder| fill(folder.path(), scene, icds).is_ok());
         let folder = filled.ok_or(ErrorKind::StorageFull)?;
         // Older Khronos loaders need the final slash.
         self.set("OCL_ICD_VENDORS", &os::join(&os::text(folder.path()), ""));
@@ -82,10 +82,10 @@ fn private_folder(place: &Path) -> io::Result<TempDir> {
         .tempdir_in(place)
 }
 
-fn fill(folder: &Path, icds: &[Icd]) -> io::Result<()> {
+fn fill(folder: &Path, scene: &Scene, icds: &[Icd]) -> io::Result<()> {
     for (number, icd) in icds.iter().enumerate() {
         let path = folder.join(format!("{number:03}.icd"));
-        match icd.content.as_ref().or(icd.requested.as_ref()) {
+        match pinned_driver(icd, &scene.pinned).or(icd.content.as_ref()).or(icd.requested.as_ref()) {
             Some(content) => std::fs::write(path, os::bytes(content))?,
             // A pipe or an unreadable file must do to the loader what the original does.
             None => std::os::unix::fs::symlink(os::native(icd.path()), path)?,

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Page, Style, Tone, Verbosity, paste, redact, wording};
-use crate::diagnosis::{self, Gates, Questions, Severity};
-use crate::facts::{Facts, os};
+use super::{Page, Style, Tone, Verbosity, inventory, wording};
+use crate::diagnosis::{Diagnosis, Severity};
+use crate::facts::os;
 
 #[derive(Serialize)]
 pub struct Change {
@@ -35,21 +35,19 @@ enum Topic {
     Verdict,
 }
 
-pub fn changes(old: Facts, new: Facts) -> anyhow::Result<Vec<Change>> {
-    // Then the names of accounts and hosts make no difference.
-    let (old, new) = (summarise(&redact::redact(old)?), summarise(&redact::redact(new)?));
+pub fn changes(old: &Diagnosis, new: &Diagnosis) -> Vec<Change> {
+    let (old, new) = (summarise(old), summarise(new));
     let keys = old.keys().merge(new.keys()).dedup().filter(|key| old.get(key) != new.get(key));
     let change = |key: &(Topic, String)| Change {
         what: format!("{} {}", key.0, key.1).trim().into(),
         old: old.get(key).cloned(),
         new: new.get(key).cloned(),
     };
-    Ok(keys.map(change).collect())
+    keys.map(change).collect()
 }
 
-fn summarise(facts: &Facts) -> BTreeMap<(Topic, String), String> {
-    let (gates, questions) = (Gates::default(), Questions::default());
-    let diagnosis = diagnosis::diagnose(facts, &gates, &questions);
+fn summarise(diagnosis: &Diagnosis) -> BTreeMap<(Topic, String), String> {
+    let facts = diagnosis.case.facts;
     let (system, hardware, view) = (&facts.system, &facts.hardware, &facts.view);
     let mut all = BTreeMap::new();
     let mut put = |topic, name: &str, value: String| drop(all.insert((topic, name.to_owned()), value));
@@ -84,7 +82,7 @@ fn summarise(facts: &Facts) -> BTreeMap<(Topic, String), String> {
         let library =
             icd.driver().map(|driver| driver.real_path.as_str()).or(icd.library_name()).unwrap_or("nothing");
         let name = if icd.variable.is_some() { icd.path() } else { os::file_name(icd.path()) };
-        put(Topic::Icd, name, format!("{library}: {}", paste::fate(&diagnosis.case, icd)));
+        put(Topic::Icd, name, format!("{library}: {}", inventory::fate(&diagnosis.case, icd)));
     }
     for tested in &diagnosis.case.devices {
         put(

@@ -18,8 +18,14 @@ pub fn render(diagnosis: &Diagnosis) -> String {
     let unmet = diagnosis.requirements.iter().filter(|fulfilment| !fulfilment.met);
     let unmet = unmet
         .map(|fulfilment| annotation("error", "requirement", &[wording::requirement(diagnosis, fulfilment)]));
-    let verdict = annotation(level(!diagnosis.passes(), "notice"), "verdict", &[wording::verdict(diagnosis)]);
+    let lines =
+        [wording::verdict(diagnosis)].into_iter().chain(wording::user_kernel(diagnosis)).collect_vec();
+    let verdict = annotation(level(!diagnosis.passes(), "notice"), "verdict", &lines);
     unmet.chain(findings).chain([verdict]).collect()
+}
+
+pub fn summary_trouble(error: &anyhow::Error) -> String {
+    annotation("warning", "summary", &[format!("The job's summary is missing: {error:#}")])
 }
 
 /// The title is one of our own words, which need no escaping.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use anyhow::{Context, bail};
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,7 @@ use crate::diagnosis::{self, Afterwards, Confidence, Diagnosis, Remedy, Severity
 use crate::facts::{DeviceKind, Facts, Source};
 
 const SCHEMA: u64 = 1;
+const MAX_FALSE_STARTS: usize = 8;
 
 /// A cl-doctor report.
 #[derive(Serialize, JsonSchema)]
@@ -194,12 +196,13 @@ pub fn open(text: &str) -> anyhow::Result<Facts> {
     struct Saved {
         facts: Facts,
     }
-    // A pasted report comes with a code fence or prose around it.
-    let start = text
-        .match_indices('{')
-        .map(|(at, _)| at)
-        .find(|at| text.split_at(at + 1).1.trim_start().starts_with('"'));
-    let json = text.split_at(start.context("it is not JSON; save a report with --format json")?).1;
+    // A pasted report comes with a code fence or prose around it, which may have braces of its own.
+    let rests = text.match_indices('{').map(|(at, _)| text.split_at(at).1);
+    let objects =
+        rests.filter(|rest| rest.split_at(1).1.trim_start().starts_with('"')).take(MAX_FALSE_STARTS);
+    let has_schema = |json: &&str| Header::deserialize(&mut serde_json::Deserializer::from_str(json)).is_ok();
+    let json =
+        objects.find_or_first(has_schema).context("it is not JSON; save a report with --format json")?;
     let reader = || serde_json::Deserializer::from_str(json);
     let damaged = "it is damaged, or is not a cl-doctor report";
     match Header::deserialize(&mut reader()).context(damaged)?.schema {

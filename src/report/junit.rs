@@ -6,6 +6,7 @@ use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use super::{inert, wording};
 use crate::diagnosis::{Diagnosis, Severity, Verdict};
+use crate::facts::Outcome;
 
 #[derive(PartialEq)]
 enum State {
@@ -48,6 +49,18 @@ fn cases(diagnosis: &Diagnosis) -> Vec<TestCase> {
         state: state(tested.usable, decides && !is_sound),
         lines: vec![wording::result(tested)],
     });
+    // Where it does not build, a finding is the case.
+    let built_on = diagnosis
+        .case
+        .devices
+        .iter()
+        .filter(|tested| matches!(tested.device.user_kernel, Some(Outcome::Passed)));
+    let kernels = built_on.map(|tested| TestCase {
+        class: "kernel",
+        name: tested.key.clone(),
+        state: State::Passed,
+        lines: Vec::new(),
+    });
     let findings =
         diagnosis.findings.iter().filter(|finding| finding.severity > Severity::Note).map(|finding| {
             TestCase {
@@ -57,7 +70,7 @@ fn cases(diagnosis: &Diagnosis) -> Vec<TestCase> {
                 lines: wording::details(diagnosis, finding),
             }
         });
-    [verdict].into_iter().chain(requirements).chain(devices).chain(findings).collect()
+    [verdict].into_iter().chain(requirements).chain(devices).chain(kernels).chain(findings).collect()
 }
 
 pub fn render(diagnosis: &Diagnosis) -> anyhow::Result<String> {

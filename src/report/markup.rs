@@ -48,7 +48,7 @@ impl Markup {
                     !is_address && word.chars().all(|c| c.is_alphanumeric() || ".,;:()'\"/=+-?%".contains(c))
                 };
                 let word = |word: &str| {
-                    if is_plain(word) { word.into() } else { format!("`{}`", word.replace('`', "'")) }
+                    if is_plain(word) { word.into() } else { format!("`{word}`") }
                 };
                 let quoted = |(index, part): (usize, &str)| match index % 2 {
                     1 if !part.trim().is_empty() => format!(" `{part}` "),

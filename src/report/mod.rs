@@ -2,6 +2,7 @@
 
 pub mod diff;
 pub mod github;
+mod inventory;
 pub mod json;
 pub mod junit;
 mod markup;

@@ -1,183 +1,99 @@
 //! The block to paste on a forum: what a helper asks for first.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 
 use super::markup::{Block, Markup};
-use super::{shorten, wording};
-use crate::diagnosis::requirements::gibibytes;
-use crate::diagnosis::{Case, Diagnosis, Severity};
-use crate::facts::{Icd, Source};
+use super::{inventory, shorten, wording};
+use crate::diagnosis::{Diagnosis, Finding, Remedy, Severity};
 
-pub const LABEL_WIDTH: usize = 8;
 const MAX_LINE_CHARS: usize = 240;
+const MAX_SUMMARY_CHARS: usize = 600;
 const MAX_ROWS: usize = 24;
 const MAX_FIXES: usize = 6;
+const MAX_FINDINGS_A_FIX: usize = 3;
 const MAX_EVIDENCE: usize = 6;
 
 pub fn render(diagnosis: &Diagnosis, markup: Markup, verbose: bool) -> String {
-    let facts = diagnosis.case.facts;
-    let most = |limit: usize| if verbose { usize::MAX } else { limit };
-    let bounded = |lines: Vec<String>, limit: usize| {
-        let more = lines
-            .len()
-            .checked_sub(most(limit))
-            .filter(|more| *more > 0)
-            .map(|more| format!("... and {more} more"));
-        lines
-            .iter()
-            .take(most(limit))
-            .map(|line| shorten(line, most(MAX_LINE_CHARS)))
-            .chain(more)
-            .collect_vec()
-    };
-    let mut blocks = vec![Block::Heading(wording::verdict(diagnosis))];
-    blocks.extend(
-        diagnosis
-            .requirements
-            .iter()
-            .map(|fulfilment| Block::Paragraph(wording::requirement(diagnosis, fulfilment))),
-    );
-    blocks.push(Block::Code(bounded(
-        [vec![wording::heading(facts).join(" | ")], inventory(diagnosis)].concat(),
-        2 * MAX_ROWS,
-    )));
-
-    let mut told = Vec::new();
-    for (number, remedy) in (1..).zip(&diagnosis.remedies).take(most(MAX_FIXES)) {
-        blocks.push(Block::Heading(format!(
-            "Fix {number}: {} ({})",
-            remedy.title,
-            wording::standing(remedy).join(", ")
-        )));
-        let findings = diagnosis
-            .findings_of(remedy)
-            .filter(|finding| !told.contains(&finding.key()))
-            .take(most(3))
-            .collect_vec();
-        for finding in findings {
-            told.push(finding.key());
-            blocks.push(Block::Paragraph(format!(
-                "{} ({}): {}",
-                finding.id,
-                finding.severity,
-                shorten(&finding.summary, 600)
-            )));
-            blocks.extend(
-                (!finding.evidence.is_empty())
-                    .then(|| Block::Code(bounded(finding.evidence.clone(), MAX_EVIDENCE))),
-            );
-        }
-        blocks.extend((!remedy.commands.is_empty()).then(|| Block::Code(remedy.commands.clone())));
-        blocks.extend(
-            (!remedy.notes.is_empty()).then(|| Block::Paragraph(format!("Note: {}", remedy.notes.join(" ")))),
-        );
+    let mut paste = Paste { diagnosis, verbose, blocks: Vec::new(), told: HashSet::new() };
+    paste.overview();
+    for (number, remedy) in (1..).zip(&diagnosis.remedies).take(paste.most(MAX_FIXES)) {
+        paste.remedy(number, remedy);
     }
-    let rest = diagnosis.heeded().filter(|finding| !told.contains(&finding.key()));
-    let (notes, alarms): (Vec<_>, Vec<_>) = rest.partition(|finding| finding.severity == Severity::Note);
-    let lines = |findings: Vec<&crate::diagnosis::Finding>| {
-        findings.iter().map(|finding| format!("{}: {}", finding.id, finding.summary)).collect()
-    };
-    let folded = [
-        ("Other findings", lines(alarms)),
-        ("Notes", lines(notes)),
-        (
-            "Packages",
-            facts.packages.iter().map(|package| format!("{} {}", package.name, package.version)).collect(),
-        ),
-        (
-            "Variables",
-            facts.view.variables.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>(),
-        ),
-    ];
-    blocks.extend(
-        folded
-            .into_iter()
-            .filter(|(_, lines)| !lines.is_empty())
-            .map(|(title, lines)| Block::Folded(title, bounded(lines, MAX_ROWS))),
-    );
-    markup.write(&blocks)
+    if let left_out @ 1.. = diagnosis.remedies.len().saturating_sub(paste.most(MAX_FIXES)) {
+        paste.blocks.push(Block::Paragraph(wording::more(left_out)));
+    }
+    paste.appendix();
+    markup.write(&paste.blocks)
 }
 
-pub fn inventory(diagnosis: &Diagnosis) -> Vec<String> {
-    let (case, facts) = (&diagnosis.case, diagnosis.case.facts);
-    let mut lines = Vec::new();
-    let mut row = |label: &str, text: String| lines.push(format!("{label:LABEL_WIDTH$}{text}"));
-    if facts.source != Source::Log {
-        facts.program.iter().for_each(|program| row("Program", program.path.clone()));
-        for gpu in &facts.hardware.gpus {
-            let card = case.cards.iter().find(|card| card.gpu == gpu).map(|card| card.name.clone());
-            let id = gpu.pci.map(|id| format!(" {:04x}:{:04x}", id.vendor, id.device)).unwrap_or_default();
-            let name = card.or(gpu.name.clone()).unwrap_or("display adapter".into());
-            row(
-                "GPU",
-                format!("{name}, {}{id}, driver {}", gpu.slot, gpu.driver.as_deref().unwrap_or("none")),
-            );
-        }
-        if facts.hardware.gpus.is_empty() {
-            row("GPU", "none found".into());
-        }
-        if !facts.hardware.modules.loaded.is_empty() {
-            let version =
-                facts.hardware.nvidia.version.iter().map(|version| format!(" (NVIDIA {version})")).join("");
-            row("Modules", format!("{}{version}", facts.hardware.modules.loaded.iter().join(" ")));
-        }
-        let loader = &facts.view.loader;
-        row("Loader", wording::loader(loader));
-        if let Some((library, traits)) = loader.in_use() {
-            let tags =
-                if traits.version_tags.is_empty() { "none".into() } else { traits.version_tags.join(" ") };
-            row("Found", format!("through {}; tags: {tags}", library.via));
-        }
-        loader.linked.lookup.shadowed.iter().for_each(|copy| row("Hides", copy.path.clone()));
-        for icd in &facts.view.icds {
-            row(
-                "ICD",
-                format!("{} -> {}: {}", icd.path(), icd.library_name().unwrap_or("nothing"), fate(case, icd)),
-            );
-        }
-    }
-    for tested in &case.devices {
-        let device = tested.device;
-        let version = device.version.split(' ').take(2).join(" ");
-        let memory = if device.memory > 0 { gibibytes(device.memory) } else { String::new() };
-        let driver = if device.driver_version.is_empty() {
-            String::new()
-        } else {
-            format!("driver {}", device.driver_version)
-        };
-        let traits = [tested.platform.name.clone(), device.kind.to_string(), version, driver, memory];
-        row(
-            "Device",
-            format!(
-                "{} ({}): {}",
-                device.name,
-                traits.iter().filter(|text| !text.is_empty()).join(", "),
-                wording::result(tested)
-            ),
-        );
-    }
-    lines
+struct Paste<'a> {
+    diagnosis: &'a Diagnosis<'a>,
+    verbose: bool,
+    blocks: Vec<Block>,
+    /// The keys of the findings that have been shown.
+    told: HashSet<String>,
 }
 
-pub fn fate(case: &Case, icd: &Icd) -> String {
-    let library = icd.library.as_ref();
-    let failure = case.alone(icd).and_then(|run| run.failure.as_ref());
-    match (case.devices_of(icd).count(), library.and_then(|linked| linked.unmet.first())) {
-        (count @ 1.., _) => wording::count(count, "device"),
-        _ if case.platforms.iter().any(|listed| listed.is_from(icd)) => "a platform with no device".into(),
-        _ if icd.content.is_none() && icd.variable.is_none() => "not readable".into(),
-        _ if !icd.is_well_formed() => "malformed".into(),
-        _ if icd.driver().is_none() => {
-            format!(
-                "the library is {}",
-                library
-                    .and_then(|linked| linked.lookup.obstacle())
-                    .map_or("missing".into(), |file| file.state.to_string())
-            )
+impl Paste<'_> {
+    fn most(&self, limit: usize) -> usize {
+        if self.verbose { usize::MAX } else { limit }
+    }
+
+    fn bounded(&self, lines: &[String], limit: usize) -> Vec<String> {
+        let left_out = lines.len().saturating_sub(self.most(limit));
+        let shown = lines.iter().take(self.most(limit)).map(|line| shorten(line, self.most(MAX_LINE_CHARS)));
+        shown.chain((left_out > 0).then(|| wording::more(left_out))).collect()
+    }
+
+    fn overview(&mut self) {
+        let diagnosis = self.diagnosis;
+        self.blocks.push(Block::Heading(wording::verdict(diagnosis)));
+        let gates =
+            diagnosis.requirements.iter().map(|fulfilment| wording::requirement(diagnosis, fulfilment));
+        self.blocks.extend(gates.chain(wording::user_kernel(diagnosis)).map(Block::Paragraph));
+        let rows = inventory::rows(diagnosis).into_iter().map(|(label, text)| label.padded() + &text);
+        let lines =
+            [wording::heading(diagnosis.case.facts).join(" | ")].into_iter().chain(rows).collect_vec();
+        self.blocks.push(Block::Code(self.bounded(&lines, 2 * MAX_ROWS)));
+    }
+
+    fn remedy(&mut self, number: usize, remedy: &Remedy) {
+        let standing = wording::standing(remedy).join(", ");
+        self.blocks.push(Block::Heading(format!("Fix {number}: {} ({standing})", remedy.title)));
+        let new = self.diagnosis.findings_of(remedy).filter(|finding| !self.told.contains(&finding.key()));
+        for finding in new.take(self.most(MAX_FINDINGS_A_FIX)).collect_vec() {
+            self.told.insert(finding.key());
+            let summary = shorten(&finding.summary, MAX_SUMMARY_CHARS);
+            self.blocks.push(Block::Paragraph(format!("{} ({}): {summary}", finding.id, finding.severity)));
+            if !finding.evidence.is_empty() {
+                self.blocks.push(Block::Code(self.bounded(&finding.evidence, MAX_EVIDENCE)));
+            }
         }
-        (_, Some(unmet)) => format!("does not load, for want of {}", unmet.lookup.name),
-        _ => failure.map_or(if case.is_probed() { "no platform" } else { "not run" }.into(), |failure| {
-            format!("fails while {}", failure.stage)
-        }),
+        if !remedy.commands.is_empty() {
+            self.blocks.push(Block::Code(remedy.commands.clone()));
+        }
+        if !remedy.notes.is_empty() {
+            self.blocks.push(Block::Paragraph(format!("Note: {}", remedy.notes.join(" "))));
+        }
+    }
+
+    fn appendix(&mut self) {
+        let facts = self.diagnosis.case.facts;
+        let rest = self.diagnosis.heeded().filter(|finding| !self.told.contains(&finding.key()));
+        let (notes, alarms): (Vec<_>, Vec<_>) = rest.partition(|finding| finding.severity == Severity::Note);
+        let line = |finding: &Finding| format!("{}: {}", finding.id, finding.summary);
+        let packages = facts.packages.iter().map(|package| format!("{} {}", package.name, package.version));
+        let variables = facts.view.variables.iter().map(|(name, value)| format!("{name}={value}"));
+        let sections = [
+            ("Other findings", alarms.into_iter().map(line).collect_vec()),
+            ("Notes", notes.into_iter().map(line).collect()),
+            ("Packages", packages.collect()),
+            ("Variables", variables.collect()),
+        ];
+        for (title, lines) in sections.into_iter().filter(|(_, lines)| !lines.is_empty()) {
+            self.blocks.push(Block::Folded(title, self.bounded(&lines, MAX_ROWS)));
+        }
     }
 }

@@ -1,9 +1,13 @@
 //! The terminal view. It ends with what to do, since the end stays on screen.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 use textwrap::core::display_width;
 
+use super::inventory::{self, Label};
 use super::{Page, Style, Tone, Verbosity, shorten, wording};
+use crate::checks;
 use crate::diagnosis::chain::{LINKS, Mark};
 use crate::diagnosis::{Confidence, Diagnosis, Finding, Remedy, Severity, Verdict};
 use crate::facts::{Source, os};
@@ -28,7 +32,7 @@ pub fn render(diagnosis: &Diagnosis, style: &Style) -> String {
         .remedies
         .iter()
         .filter(|remedy| style.verbosity == Verbosity::Verbose || remedy.severity > Severity::Note);
-    let mut told = Vec::new();
+    let mut told = HashSet::new();
     for (number, remedy) in (1..).zip(remedies) {
         view.remedy(number, remedy, &mut told);
     }
@@ -64,12 +68,12 @@ impl View<'_> {
 
     fn inventory(&mut self) {
         self.page.blank();
-        // The heading has the loader already.
-        for line in
-            super::paste::inventory(self.diagnosis).into_iter().filter(|line| !line.starts_with("Loader"))
+        // The heading has the program and the loader already.
+        let rows = inventory::rows(self.diagnosis);
+        for (label, text) in
+            rows.into_iter().filter(|(label, _)| !matches!(label, Label::Loader | Label::Program))
         {
-            let (label, text) = line.split_at_checked(super::paste::LABEL_WIDTH).unwrap_or(("", &line));
-            self.page.hanging(label, text, Tone::Plain);
+            self.page.hanging(&label.padded(), &text, Tone::Plain);
         }
     }
 
@@ -124,17 +128,14 @@ impl View<'_> {
     /// Notes, and whatever has no fix to appear under.
     fn loose_findings(&mut self) {
         let diagnosis = self.diagnosis;
-        let has_fix = |finding: &Finding| {
-            diagnosis.remedies.iter().any(|remedy| remedy.resolves.contains(&finding.key()))
-        };
-        let loose =
-            diagnosis.heeded().filter(|finding| finding.severity == Severity::Note || !has_fix(finding));
+        let resolved: HashSet<_> = diagnosis.remedies.iter().flat_map(|remedy| &remedy.resolves).collect();
+        let loose = diagnosis
+            .heeded()
+            .filter(|finding| finding.severity == Severity::Note || !resolved.contains(&finding.key()));
         // On a machine that works or has a real fault, notes only distract. Elsewhere they are the answer.
         let shows_notes = self.verbose || diagnosis.verdict == Verdict::Unknown;
         let always = |finding: &Finding| {
-            finding.severity > Severity::Note
-                || finding.id == "running-under-sudo"
-                || finding.id == "loader-untagged"
+            finding.severity > Severity::Note || checks::find(finding.id).is_some_and(|check| check.prominent)
         };
         let (shown, hidden): (Vec<_>, Vec<_>) = loose.partition(|finding| shows_notes || always(finding));
         self.page.blank();
@@ -162,7 +163,7 @@ impl View<'_> {
             self.page.paragraph(indent, &shorten(line, if self.verbose { 2000 } else { 300 }), Tone::Faint);
         }
         if finding.evidence.len() > limit {
-            self.page.paragraph(indent, "(-v shows more)", Tone::Faint);
+            self.page.paragraph(indent, &wording::more(finding.evidence.len() - limit), Tone::Faint);
         }
     }
 
@@ -183,21 +184,7 @@ impl View<'_> {
                 if fulfilment.met { Tone::Good } else { Tone::Bad },
             );
         }
-        let kernel = diagnosis.case.view.probe.as_ref().and_then(|probe| probe.user_kernel.as_ref());
-        let builds = diagnosis
-            .case
-            .devices
-            .iter()
-            .filter_map(|tested| tested.device.user_kernel.as_ref())
-            .collect_vec();
-        if let Some(path) = kernel {
-            let built = builds.iter().filter(|outcome| outcome.failure().is_none()).count();
-            let sentence = match builds.len() {
-                0 => format!(
-                    "{path} was not built: the install is broken, so this says nothing about the kernel."
-                ),
-                tried => format!("{path} builds on {built} of {}.", wording::count(tried, "working device")),
-            };
+        if let Some(sentence) = wording::user_kernel(diagnosis) {
             self.page.paragraph(0, &sentence, Tone::Plain);
         }
     }
@@ -235,7 +222,7 @@ impl View<'_> {
         }
     }
 
-    fn remedy(&mut self, number: usize, remedy: &Remedy, told: &mut Vec<String>) {
+    fn remedy(&mut self, number: usize, remedy: &Remedy, told: &mut HashSet<String>) {
         let diagnosis = self.diagnosis;
         self.page.blank();
         self.title(&format!("{number}. "), remedy);
@@ -245,17 +232,16 @@ impl View<'_> {
             self.page.paragraph(3, &finding.summary, Tone::Plain);
             self.evidence(3, finding);
         }
+        if !self.verbose && findings.len() > MAX_FINDINGS_A_FIX {
+            self.page.paragraph(3, &wording::more(findings.len() - MAX_FINDINGS_A_FIX), Tone::Faint);
+        }
         told.extend(remedy.resolves.iter().cloned());
         self.commands(remedy);
         for id in findings.iter().map(|finding| finding.id).unique() {
             self.page.paragraph(3, &format!("More: cl-doctor explain {id}"), Tone::Faint);
         }
-        for alternative in remedy
-            .alternatives
-            .iter()
-            .filter(|_| self.page.style.verbosity == Verbosity::Verbose)
-            .collect_vec()
-        {
+        let verbose = self.verbose;
+        for alternative in remedy.alternatives.iter().filter(|_| verbose) {
             self.page.blank();
             self.title("   Or: ", alternative);
             self.commands(alternative);

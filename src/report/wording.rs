@@ -11,6 +11,22 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+pub fn more(left_out: usize) -> String {
+    format!("... and {left_out} more, which -v shows.")
+}
+
+/// How `--kernel` fared.
+pub fn user_kernel(diagnosis: &Diagnosis) -> Option<String> {
+    let path = diagnosis.case.view.probe.as_ref()?.user_kernel.as_ref()?;
+    let builds =
+        diagnosis.case.devices.iter().filter_map(|tested| tested.device.user_kernel.as_ref()).collect_vec();
+    let built = builds.iter().filter(|outcome| outcome.failure().is_none()).count();
+    Some(match builds.len() {
+        0 => format!("{path} was not built: the install is broken, so this says nothing about the kernel."),
+        tried => format!("{path} builds on {built} of {}.", count(tried, "working device")),
+    })
+}
+
 /// The program, and the system that it looked at.
 pub fn heading(facts: &Facts) -> Vec<String> {
     let system = &facts.system;

@@ -42,6 +42,40 @@ fn the_loader_that_we_predict_is_the_one_that_ld_so_takes() {
 }
 
 #[test]
+fn a_driver_loads_for_a_program_exactly_when_we_predict_it() {
+    let (scratch, mut random) = (Scratch::new(), fastrand::Rng::with_seed(8));
+    let mut outcomes = Vec::new();
+    for round in 0..60 {
+        let [program, engine, driver] =
+            [(); 3].map(|()| random.choice(["none", "rpath", "runpath"]).unwrap());
+        let mut setup = format!(
+            "mkdir r{round}; cd r{round}; export LD_LIBRARY_PATH=$PWD/path; echo libdriver.so >$V/a.icd
+             put program-{program} program; put engine-{engine}.so path/libengine.so\n"
+        );
+        let driver = format!("driver-{driver}.so");
+        let files = [
+            ("libdriver.so", [driver.as_str(); 2]),
+            ("libmiddle.so.1", ["middle.so"; 2]),
+            ("libbase.so.1", ["base.so", "base-old.so"]),
+        ];
+        for (name, versions) in files {
+            for folder in random.choose_multiple(["path", "of-program", "of-engine", "of-driver"], 3) {
+                writeln!(setup, "put {} {folder}/{name}", random.choice(versions).unwrap()).unwrap();
+            }
+        }
+        let ran = scratch.run(&format!(
+            ". $F/install.sh; {setup} cl-doctor app ./program --no-probe --format json
+             cl-doctor app ./program -q >/dev/null; probed=$?; ./program >/dev/null; echo $probed $? >&2"
+        ));
+        let predicted = if ran.json()["passed"] == true { 0 } else { 1 };
+        assert_eq!(ran.stderr.trim(), format!("{predicted} {predicted}"), "{setup}");
+        outcomes.push(predicted);
+    }
+    assert!((10..50).contains(&outcomes.iter().sum()));
+}
+
+/// `LOADER_FOLDER` may name a folder with another libOpenCL.so.1 than the system's.
+#[test]
 fn the_drivers_that_we_predict_are_the_ones_that_the_loader_lists() {
     let (scratch, mut random) = (Scratch::new(), fastrand::Rng::with_seed(6));
     let contents = [
@@ -80,10 +114,17 @@ fn the_drivers_that_we_predict_are_the_ones_that_the_loader_lists() {
             .unwrap();
         }
         writeln!(setup, "export {}", random.choice(selectors).unwrap()).unwrap();
+        writeln!(setup, "export LD_LIBRARY_PATH='{}'", std::env::var("LOADER_FOLDER").unwrap_or_default())
+            .unwrap();
         let ran = scratch.run(&format!(
-            ". $F/install.sh; {setup} cl-doctor --no-probe --format json; clinfo -l | sed -n 's/^Platform.*: //p' | sort >&2"
+            ". $F/install.sh; {setup} cl-doctor --no-probe --format json
+             {{ timeout 10 clinfo -l || echo Platform: stalled; }} | sed -n 's/^Platform.*: //p' | sort >&2"
         ));
         let report = ran.json();
+        if ran.stderr.trim() == "stalled" {
+            assert!(report["findings"].to_string().contains("is empty: it names no driver"), "{setup}");
+            continue;
+        }
         let loading = list(&report["facts"]["view"], "icds")
             .iter()
             .filter(|icd| icd["requested"] == icd["library"]["lookup"]["name"]);

@@ -84,6 +84,12 @@ fn a_kernel_is_told_apart_from_the_install() {
         .says("OpenCL is healthy")
         .says("The install is sound")
         .says("undeclared identifier 'SIZE'");
+    let built = scratch.shell("cl-doctor --kernel k.cl --build-options -DSIZE=3 --format json").json();
+    for (format, words) in
+        [("markdown", "k.cl builds"), ("github", "k.cl builds"), ("junit", "cl-doctor.kernel")]
+    {
+        scratch.replay(&built, &format!("--format {format}")).exits(0).says(words);
+    }
     scratch.shell("POCL_DEVICES=none cl-doctor --kernel k.cl").exits(1).says("the install is broken");
     scratch.shell(": >empty.cl; cl-doctor --kernel empty.cl").exits(2).says("is empty");
 }
@@ -105,5 +111,9 @@ fn junit_and_annotations_agree_with_the_exit_status() {
         .exits(1)
         .says("::error title=cl-doctor device-fails::")
         .says("%0Amv ");
+    scratch
+        .shell("(export GITHUB_STEP_SUMMARY=/absent/file; cl-doctor --format github --require cpu)")
+        .exits(0)
+        .says("::warning title=cl-doctor summary::");
     scratch.run("cat summary").says("earlier **OpenCL is degraded");
 }

@@ -99,6 +99,52 @@ fn redaction_leaves_versions_and_models() {
 }
 
 #[test]
+fn no_host_name_changes_the_diagnosis() {
+    let scratch = Scratch::with("mock good 'name=AMD EPYC' driver=3.1+debian");
+    let original = scratch.shell("cl-doctor --format json").json();
+    for host in ["OpenCL", "Debian", "epyc", "Mock", "libgood", "x86_64"] {
+        let mut report = original.clone();
+        report["facts"]["system"]["host_name"] = json!(host);
+        let redacted = scratch.replay(&report, "report --format json").json();
+        for field in ["/verdict", "/fixes", "/devices/0/key", "/devices/0/driver_version"] {
+            assert_eq!(redacted.pointer(field), original.pointer(field), "{host}");
+        }
+    }
+}
+
+#[test]
+fn redaction_takes_domains_and_prompts() {
+    let scratch = Scratch::with("mock good; mock bad fault=error stage=build say=LOG");
+    let log = "zeus.physics.example.edu node12.corp.example.com /users/dave/lib 10.1.2.3-eth0 bob@laptop:~$ zeus.log";
+    let report = scratch.shell("cl-doctor --format json").stdout.replace("LOG", log);
+    let mut report: Value = serde_json::from_str(&report).unwrap();
+    report["facts"]["system"]["host_name"] = json!("zeus.corp.example.com");
+    scratch.replay(&report, "report").says("HOST HOST /users/other1/lib ADDRESS-eth0 $USER@HOST:~$ HOST.log");
+}
+
+#[test]
+fn a_command_never_holds_a_placeholder() {
+    let scratch = Scratch::with(
+        "put driver.so 4.5.0.8/liba.so; put driver.so zeus/libb.so
+         printf '%s\\r\\n' $S/4.5.0.8/liba.so >$V/a.icd; printf '%s\\r\\n' $S/zeus/libb.so >$V/b.icd",
+    );
+    let mut report = scratch.shell("cl-doctor --format json").json();
+    report["facts"]["system"]["host_name"] = json!("zeus");
+    let fixes = &scratch.replay(&report, "report --format json").json()["fixes"];
+    assert!(commands(&fixes[0]).contains("/4.5.0.8/liba.so"));
+    assert!(commands(&fixes[1]).is_empty() && fixes[1]["notes"].to_string().contains("redacted name"));
+}
+
+#[test]
+fn what_is_left_out_is_counted() {
+    let scratch = Scratch::with("for i in $(seq 8); do echo libgone$i.so >$V/$i.icd; done; mock good");
+    scratch.shell("cl-doctor report").says("and 2 more, which -v shows");
+    scratch
+        .shell("printf '/opt/%s/libpocl.so.2: No such file\\n' a b c d e | cl-doctor log -")
+        .says("and 2 more");
+}
+
+#[test]
 fn ranking_does_not_depend_on_the_order_of_folders() {
     let scratch = Scratch::with(
         "mock a; mock b fault=wrong; mock c fault=crash stage=launch; mock d; echo libgone.so >$V/e.icd; mock f type=4",
@@ -132,6 +178,10 @@ fn diff_shows_what_changed_and_no_noise() {
         scratch.run("cl-doctor diff old.json new.json --format json").exits(1).json()[0]["new"],
         "none"
     );
+    scratch
+        .shell("for v in 4.5.0.8 6.4.0.25; do POCL_X=$v cl-doctor --no-probe --format json -o $v; done; cl-doctor diff 4.5* 6.4*")
+        .exits(1)
+        .says("- 4.5.0.8 + 6.4.0.25");
     scratch.run("cl-doctor diff old.json absent.json").exits(2);
 }
 
@@ -177,7 +227,7 @@ fn a_pasted_report_opens_and_a_bad_one_is_refused() {
     let scratch = Scratch::with("mock good; cl-doctor --format json -o r.json; cl-doctor report -o r.md");
     let from = |filter: &str| scratch.run(&format!("{filter} >in.json; cl-doctor --from in.json"));
     from(
-        "{ echo 'Mine {sic}:'; echo '```json'; cat r.json; echo '```'; } | sed 's/$/\\r/' | iconv -t UTF-16",
+        "{ echo 'Mine {sic} {\"a\": 1}:'; echo '```json'; cat r.json; echo '```'; } | sed 's/$/\\r/' | iconv -t UTF-16",
     )
     .exits(0);
     from("sed 's/\"schema\": 1/\"schema\": 2/' r.json").exits(2).says("upgrade cl-doctor");
@@ -197,6 +247,10 @@ fn output_is_written_whole_or_not_at_all() {
         .says("cannot write out/kept");
     assert_eq!(scratch.run("ls -A out; cat out/kept").stdout, "kept\nold\n");
     scratch.run("cl-doctor --from r.json -o ./r.json").exits(2).says("would overwrite the input");
+    scratch.run("cl-doctor --from - -o r.json <r.json").exits(2).says("would overwrite the input");
+    scratch
+        .run("echo first >log; cl-doctor --from r.json -q -o /dev/stderr 2>>log; cat log")
+        .says("first OpenCL is");
     scratch
         .run("ln -s out/kept link; cl-doctor --from r.json -o link; test -L link && cat out/kept")
         .says("healthy");

@@ -88,7 +88,15 @@ fn ten_times_the_usual_size_works() {
     let scratch = Scratch::with(
         "for i in $(seq 50); do mock d$i; done; export LD_LIBRARY_PATH=$(seq -s: -f $S/lib%g 500)",
     );
-    scratch.shell("cl-doctor --require count=50").exits(0);
+    let report = scratch.shell("cl-doctor --require count=50 --format json").exits(0).json();
+    for device in list(&report, "devices") {
+        assert!(
+            device["icd"]
+                .as_str()
+                .unwrap()
+                .ends_with(&format!("/{}.icd", device["platform"].as_str().unwrap()))
+        );
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Reads the databases of pacman, apk, Portage and rpm.
 
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -75,7 +75,13 @@ pub fn portage(root: &Root) -> Vec<Installed> {
 }
 
 pub fn portage_files(text: &str) -> Vec<String> {
-    text.lines().filter_map(|line| line.split(' ').nth(1)).map(String::from).collect()
+    let path = |line| match str::split_once(line, ' ')? {
+        // A checksum and a time follow.
+        ("obj", rest) => rest.rsplitn(3, ' ').last(),
+        ("sym", rest) => rest.split(" -> ").next(),
+        (_, rest) => Some(rest),
+    };
+    text.lines().filter_map(path).map(String::from).collect()
 }
 
 /// rpm's database has no stable format, so rpm itself is asked, and only about the running system.
@@ -105,7 +111,17 @@ fn query_rpm(arguments: &[&str]) -> Option<String> {
     command.args(["--nodigest", "--nosignature"]).args(arguments).env_clear();
     let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
     let (stdout, (sender, receiver)) = (child.stdout.take()?, mpsc::channel());
-    std::thread::spawn(move || sender.send(std::io::read_to_string(stdout)));
-    let output = receiver.recv_timeout(RPM_DEADLINE).inspect_err(|_| drop(child.kill())).ok()?;
-    output.ok().filter(|_| child.wait().is_ok_and(|status| status.success()))
+    std::thread::Builder::new().spawn(move || sender.send(std::io::read_to_string(stdout))).ok()?;
+    let output = receiver.recv_timeout(RPM_DEADLINE).inspect_err(|_| drop(child.kill()));
+    child.wait().ok().filter(ExitStatus::success).and(output.ok()?.ok())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn portage_paths_keep_their_spaces() {
+        let contents =
+            "dir /opt/a b\nobj /opt/a b/lib.so 0123abcd 1700000000\nsym /opt/a b/c -> lib.so 1700000000\n";
+        assert_eq!(super::portage_files(contents), ["/opt/a b", "/opt/a b/lib.so", "/opt/a b/c"]);
+    }
 }
