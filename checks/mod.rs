@@ -34,6 +34,7 @@ mod module {
     pub mod module_not_built;
     pub mod module_not_loaded;
     pub mod module_rejected;
+    pub mod nvidia;
     pub mod nvidia_uvm_unavailable;
     pub mod nvidia_version_mismatch;
     pub mod nvidia_wrong_branch;
@@ -86,12 +87,14 @@ mod vendor {
     pub mod gpu_runtime_unsuitable;
     pub mod gpu_unsupported;
     pub mod intel_small_bar;
+    pub mod rusticl;
 }
 mod environment {
     pub mod default_platform_invalid;
     pub mod devices_hidden;
     pub mod driver_needs_switch;
     pub mod environment_breaks_driver;
+    pub mod memory_limit_too_low;
     pub mod running_under_sudo;
     pub mod rusticl_not_enabled;
 }
@@ -244,6 +247,7 @@ pub static CHECKS: &[Check] = {
         Check::new(Driver, "driver-floods-output", include_str!("driver/driver_floods_output.md")).at(Observed, driver::driver_floods_output::run),
         Check::new(Environment, "environment-breaks-driver", include_str!("environment/environment_breaks_driver.md")).at(Searched, environment::environment_breaks_driver::run),
         Check::new(Loader, "layer-breaks-programs", include_str!("loader/layer_breaks_programs.md")).at(Searched, loader::layer_breaks_programs::run),
+        Check::new(Environment, "memory-limit-too-low", include_str!("environment/memory_limit_too_low.md")).at(Searched, environment::memory_limit_too_low::run),
         Check::new(Environment, "driver-needs-switch", include_str!("environment/driver_needs_switch.md")).at(Searched, environment::driver_needs_switch::run),
         Check::new(Build, "build-linker-missing", include_str!("build/build_linker_missing.md")).at(Searched, build::build_linker_missing::run),
         Check::new(Driver, "driver-files-damaged", include_str!("driver/driver_files_damaged.md")).at(Inferred, driver::driver_files_damaged::run),

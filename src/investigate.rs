@@ -26,7 +26,8 @@ pub fn investigate(machine: &Machine, probing: Option<&Probing>, gates: &Gates) 
     let mut scene = machine.scene(machine.subject.as_ref(), &[]);
     let uses_opencl = scene.program.as_ref().is_none_or(|program| program.usage.is_some());
     let probing = probing.filter(|_| scene.native && uses_opencl);
-    let prober = probing.map(|probing| Prober::new(probing.timeout)).transpose()?;
+    let prober =
+        probing.map(|probing| Prober::new(probing.timeout, facts.hardware.gpus.len())).transpose()?;
     let progress = spinner(probing.is_some_and(|probing| probing.show_progress));
 
     progress.set_message("Running a kernel on each device");

@@ -82,7 +82,7 @@ fn diagnose(cli: &Cli, style: &Style) -> anyhow::Result<(String, bool)> {
     let needs_devices = options.kernel.is_some() || !options.require.is_empty();
     ensure!(
         !needs_devices || facts.view.probe.is_some(),
-        "--require and --kernel need devices, and none was run: the program does not use OpenCL or is for another architecture, or the report has no probe"
+        "--require and --kernel need devices, and none was run: the program does not use OpenCL, is for another architecture or has its own dynamic linker, or the report has no probe"
     );
     let unanswered = Questions::default();
     let diagnosis = diagnosis::diagnose(&facts, &gates, &unanswered);

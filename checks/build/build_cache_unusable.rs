@@ -1,6 +1,6 @@
 use crate::checks::data::Runtime;
 use crate::checks::remedies;
-use crate::diagnosis::{Action, Case, Finding, Fix};
+use crate::diagnosis::{Action, Case, Finding, Fix, Target};
 use crate::facts::{CacheFolder, CacheProblem, Kind, os};
 
 pub fn run(case: &Case) -> Vec<Finding> {
@@ -38,7 +38,7 @@ pub fn run(case: &Case) -> Vec<Finding> {
         )
         .fixes(mend(case, cache, problem, if is_partial { &cache.path } else { blocker }))
         .fixes(elsewhere(case, cache));
-    vec![finding.covers(icds.into_iter().filter(|_| !is_partial).map(remedies::icd_target))]
+    vec![finding.covers(icds.into_iter().filter(|_| !is_partial).map(Target::of))]
 }
 
 fn mend(case: &Case, cache: &CacheFolder, problem: CacheProblem, blocker: &str) -> Option<Fix> {

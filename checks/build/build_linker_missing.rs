@@ -1,6 +1,5 @@
 use crate::checks::data::Runtime;
-use crate::checks::remedies;
-use crate::diagnosis::{Action, Case, Finding, Fix};
+use crate::diagnosis::{Action, Case, Finding, Fix, Target};
 
 /// A linker that is gone shows in the build's messages. This is for one that is only out of reach.
 pub fn run(case: &Case) -> Vec<Finding> {
@@ -18,5 +17,5 @@ pub fn run(case: &Case) -> Vec<Finding> {
     }
     let finding =
         Finding::warning("PATH", "PoCL runs the linker, ld, for each kernel, and PATH does not lead to it.");
-    vec![finding.fix(Fix::likely("Add /usr/bin to PATH", action)).covers([remedies::icd_target(icd)])]
+    vec![finding.fix(Fix::likely("Add /usr/bin to PATH", action)).covers([Target::of(icd)])]
 }

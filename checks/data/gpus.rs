@@ -55,6 +55,8 @@ pub struct Family {
     pub last: Option<String>,
     /// The major number of AMD's gfx target.
     pub gfx: Option<String>,
+    /// The parameter of radeon and amdgpu that says which of them takes it.
+    pub amdgpu_switch: Option<String>,
     /// NVIDIA's proprietary module does not drive it.
     #[serde(default)]
     pub open_only: bool,

@@ -81,9 +81,9 @@ impl Blame<'_> {
             .find(|card| self.device.is_some_and(|(index, _)| card.devices.contains(&index)));
         let cards = case.ailing_cards().filter(|card| match self.device {
             Some(_) => own_card.is_some_and(|own| own.gpu == card.gpu),
-            None => self.icd.is_some_and(|icd| card.targets().contains(&remedies::icd_target(icd))),
+            None => self.icd.is_some_and(|icd| card.icds.contains(&icd)),
         });
-        let targets = cards.map(|card| card.target()).chain(self.icd.map(remedies::icd_target)).collect_vec();
+        let targets = cards.map(|card| card.target()).chain(self.icd.map(Target::of)).collect_vec();
         let finding = match (self.device, self.icd) {
             (None, Some(icd)) => {
                 let reach = if self.failure.stage < Stage::Context {
@@ -128,7 +128,7 @@ impl Blame<'_> {
                     "Wait until the GPU is free, or leave exclusive compute mode with `nvidia-smi -c 0`";
                 fixes.push(Fix::possible(title, []));
             }
-            fixes.extend(crate::checks::module::nvidia_uvm_unavailable::reload_after_suspend(case));
+            fixes.extend(crate::checks::module::nvidia::reload_after_suspend(case));
         }
         if matches!(self.failure.ending, Ending::Hang { .. }) {
             fixes.push(Fix::possible(

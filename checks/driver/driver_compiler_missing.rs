@@ -1,12 +1,11 @@
 use crate::checks::data::Runtime;
 use crate::checks::remedies;
-use crate::diagnosis::{Case, Finding, Fix};
+use crate::diagnosis::{Case, Finding, Fix, Target};
 use crate::facts::{Container, Icd, Linked, Source};
 
 pub fn run(case: &Case) -> Vec<Finding> {
     let is_in_trouble = |icd: &&Icd| {
-        let has_ailing_card =
-            case.ailing_cards().any(|card| card.targets().contains(&remedies::icd_target(icd)));
+        let has_ailing_card = case.ailing_cards().any(|card| card.icds.contains(icd));
         let is_needed =
             has_ailing_card || case.devices_of(icd).next().is_some() || case.facts.source == Source::Image;
         is_needed && !case.devices_of(icd).any(|tested| tested.device.works())
@@ -50,9 +49,9 @@ fn finding(case: &Case, icd: &Icd, companion: &Linked) -> Option<Finding> {
         "{} cannot compile kernels: its compiler library {name} {problem}.",
         remedies::driver_label(icd)
     );
-    let target = remedies::icd_target(icd);
+    let target = Target::of(icd);
     let severity =
-        case.ailing_cards().filter(|card| card.targets().contains(&target)).map(|card| card.severity).max();
+        case.ailing_cards().filter(|card| card.icds.contains(&icd)).map(|card| card.severity).max();
     let finding =
         Finding::new(severity.unwrap_or(crate::diagnosis::Severity::Warning), &lookup.name, summary);
     Some(finding.evidence(unmet.map(remedies::chain)).fixes(fixes).covers([target]))

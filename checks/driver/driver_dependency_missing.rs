@@ -1,5 +1,5 @@
 use crate::checks::remedies;
-use crate::diagnosis::{Case, Finding, FixKind};
+use crate::diagnosis::{Case, Finding, FixKind, Target};
 use crate::facts::{Icd, Unmet};
 
 pub fn run(case: &Case) -> Vec<Finding> {
@@ -17,7 +17,7 @@ pub fn run(case: &Case) -> Vec<Finding> {
             .evidence(remedies::search_evidence(lookup))
             .fixes(remedies::provide(case, lookup, driver))
             .fix(remedies::disable(case, icd, if is_fatal { FixKind::Workaround } else { FixKind::Cleanup }))
-            .covers([remedies::icd_target(icd)])
+            .covers([Target::of(icd)])
     });
     findings.collect()
 }

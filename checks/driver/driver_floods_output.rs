@@ -1,7 +1,6 @@
 use crate::checks::remedies;
 use crate::diagnosis::{Case, Finding};
-
-const FLOOD_BYTES: u64 = 1 << 20;
+use crate::facts::FLOOD_BYTES;
 
 pub fn run(case: &Case) -> Vec<Finding> {
     let findings = case.view.icds.iter().filter_map(|icd| {

@@ -38,7 +38,7 @@ pub fn run(case: &Case) -> Vec<Finding> {
     parties.sort_by_cached_key(worth);
     let disable = parties.iter().take(3).map(|icd| remedies::disable(case, icd, FixKind::Workaround));
     let stops_everything = failure.is_some_and(|failure| failure.stage < Stage::Context);
-    let targets = parties.iter().map(|icd| remedies::icd_target(icd)).collect_vec();
+    let targets = parties.iter().map(|icd| Target::of(icd)).collect_vec();
     let finding = finding
         .evidence(why)
         .evidence(failure.map(blame::output).unwrap_or_default())
@@ -53,11 +53,10 @@ fn parties<'a>(case: &'a Case<'a>) -> Vec<&'a Icd> {
     let loaded =
         case.view.icds.iter().filter(|icd| icd.driver().is_some() && icd.variable.is_none()).collect_vec();
     // With one party known, the search for the other takes a few trials, however many drivers there are.
-    let is_victim =
-        |icd: &&Icd| victim(case).and_then(|tested| tested.icd).is_some_and(|own| own.path() == icd.path());
+    let is_victim = |icd: &&Icd| victim(case).and_then(|tested| tested.icd) == Some(*icd);
     let (known, suspects): (Vec<_>, Vec<_>) = loaded.iter().copied().partition(is_victim);
     let still_clashes = |kept: &[&Icd]| {
-        let others = suspects.iter().filter(|icd| !kept.iter().any(|own| own.path() == icd.path()));
+        let others = suspects.iter().filter(|icd| !kept.contains(icd));
         let actions = others.map(|icd| remedies::disabling(case, icd)).collect_vec();
         Some(known.len() + kept.len() > 1 && clash(&case.after(&actions)?).is_some())
     };

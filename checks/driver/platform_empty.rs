@@ -1,7 +1,7 @@
 use super::blame;
 use crate::checks::data::{Runtime, Status};
 use crate::checks::remedies;
-use crate::diagnosis::{Case, Finding};
+use crate::diagnosis::{Case, Finding, Target};
 use crate::facts::Icd;
 
 pub fn run(case: &Case) -> Vec<Finding> {
@@ -11,9 +11,7 @@ pub fn run(case: &Case) -> Vec<Finding> {
         let ran_well = case.alone(icd).map_or(is_listed_empty, |run| {
             run.failure.is_none() && run.load_error.is_none() && run.devices().next().is_none()
         });
-        let is_for_ailing_card = case
-            .ailing_cards()
-            .any(|card| !card.is_listed() && card.targets().contains(&remedies::icd_target(icd)));
+        let is_for_ailing_card = case.ailing_cards().any(|card| !card.is_listed() && card.icds.contains(icd));
         let is_driver = icd.driver().is_some_and(|driver| driver.role == crate::facts::Role::Driver);
         icd.would_load() && is_driver && ran_well && !is_for_ailing_card
     };
@@ -22,7 +20,11 @@ pub fn run(case: &Case) -> Vec<Finding> {
 
 fn finding(case: &Case, icd: &Icd) -> Finding {
     let (label, runtime, run) = (remedies::driver_label(icd), Runtime::of_icd(icd), case.alone(icd));
-    let statuses = run.iter().flat_map(|run| &run.platforms).filter_map(|platform| platform.status);
+    let statuses = case
+        .platforms
+        .iter()
+        .filter(|listed| listed.is_from(icd))
+        .filter_map(|listed| listed.platform.status);
     let evidence = statuses.map(|code| format!("clGetDeviceIDs returned {}.", Status::describe(code)));
     let evidence =
         evidence.chain(run.map(|run| blame::excerpt("Output", run.output.lines())).unwrap_or_default());
@@ -42,5 +44,5 @@ fn finding(case: &Case, icd: &Icd) -> Finding {
     // A CPU runtime always has its hardware, so its silence is worth a search.
     let is_odd = runtime.is_some() || !case.works();
     let finding = Finding::note(icd.path(), format!("{label} lists no device.")).evidence(evidence);
-    finding.explained_by(is_odd.then(|| remedies::icd_target(icd))).informative()
+    finding.explained_by(is_odd.then(|| Target::of(icd))).informative()
 }

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use crate::checks::data::VARIABLES;
 use crate::checks::remedies;
 use crate::diagnosis::{Action, Case, Finding, Fix, narrow};
+use crate::facts::os;
 
 const LISTS: [&str; 3] = ["LD_LIBRARY_PATH", "LD_PRELOAD", "OPENCL_LAYERS"];
 /// These choose the drivers, and have checks of their own. Without them a trial would just try other drivers.
@@ -70,7 +71,7 @@ fn suspects<'a>(case: &Case<'a>) -> Vec<Suspect<'a>> {
     let split =
         |variable: &'a String| match case.variable(variable).filter(|_| LISTS.contains(&variable.as_str())) {
             Some(list) => {
-                let entries = list.split(|c| c == ':' || c == ';' || c == ' ' && variable == "LD_PRELOAD");
+                let entries = os::entries(variable, list);
                 entries.unique().map(|entry| Suspect { variable, entry: Some(entry) }).collect()
             }
             None => vec![Suspect { variable, entry: None }],

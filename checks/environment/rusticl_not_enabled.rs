@@ -1,7 +1,8 @@
 use itertools::Itertools;
 
 use crate::checks::data::Runtime;
-use crate::checks::vendor::choice::{self, RUSTICL_ENABLE};
+use crate::checks::vendor::choice;
+use crate::checks::vendor::rusticl::{self, RUSTICL_ENABLE};
 use crate::diagnosis::{Card, Case, Finding, Fix, Target};
 
 const CPU_DRIVER: &str = "llvmpipe";
@@ -24,8 +25,8 @@ fn for_gpus(case: &Case) -> Option<Finding> {
     };
     let cards = case.ailing_cards().filter(counts_on_rusticl);
     let (cards, drivers): (Vec<_>, Vec<_>) = cards
-        .filter_map(|card| Some((card, choice::mesa_driver(card)?)))
-        .filter(|(_, driver)| !choice::is_enabled(case, driver))
+        .filter_map(|card| Some((card, rusticl::mesa_driver(card)?)))
+        .filter(|(_, driver)| !rusticl::is_enabled(case, driver))
         .unzip();
     let severity = cards.iter().map(|card| card.severity).max()?;
     let names = cards.iter().map(|card| &card.name).unique().join(" and ");
@@ -36,7 +37,7 @@ fn for_gpus(case: &Case) -> Option<Finding> {
 fn for_cpu(case: &Case) -> Option<Finding> {
     let is_the_only_hope =
         case.devices.is_empty() && case.ailing_cards().next().is_none() && !case.has_runtime(Runtime::Pocl);
-    (is_the_only_hope && !choice::is_enabled(case, CPU_DRIVER)).then_some(())?;
+    (is_the_only_hope && !rusticl::is_enabled(case, CPU_DRIVER)).then_some(())?;
     let fix = enable(case, &[CPU_DRIVER]);
     case.after(&fix.actions).filter(|after| !after.devices.is_empty())?;
     let finding = Finding::error(RUSTICL_ENABLE, summary(case, "the CPU", &[CPU_DRIVER]));
@@ -53,5 +54,5 @@ fn summary(case: &Case, what: &str, drivers: &[&str]) -> String {
 
 fn enable(case: &Case, drivers: &[&str]) -> Fix {
     let title = format!("Enable rusticl's {} driver", drivers.iter().unique().join(" and "));
-    Fix::likely(title, [choice::enabling_rusticl(case, drivers)])
+    Fix::likely(title, [rusticl::enabling(case, drivers)])
 }

@@ -53,6 +53,7 @@ pub fn run(case: &Case) -> Vec<Finding> {
         if !targets.is_empty() {
             findings.push(
                 Finding::warning(&library.path, summary)
+                    .evidence(no_folder(case))
                     .fix(register(case, library, runtime))
                     .covers(targets),
             );
@@ -61,6 +62,12 @@ pub fn run(case: &Case) -> Vec<Finding> {
         }
     }
     findings
+}
+
+fn no_folder(case: &Case) -> Option<String> {
+    let nearest = case.nearest(&case.view.vendors.folder.path)?;
+    matches!(nearest.kind, Kind::File | Kind::Dangling)
+        .then(|| format!("{} is {}, where the loader needs a folder.", nearest.path, nearest.kind))
 }
 
 fn register(case: &Case, library: &Library, runtime: Option<Runtime>) -> Fix {

@@ -1,7 +1,7 @@
 use super::naming;
 use crate::checks::data::Runtime;
 use crate::checks::remedies;
-use crate::diagnosis::{Action, Case, Finding, Fix, FixKind, Severity};
+use crate::diagnosis::{Action, Case, Finding, Fix, FixKind, Severity, Target};
 use crate::facts::{Icd, LibraryState, Lookup, Role, Source, os};
 
 pub fn run(case: &Case) -> Vec<Finding> {
@@ -27,11 +27,11 @@ fn finding(case: &Case, icd: &Icd, lookup: &Lookup) -> Finding {
         return Finding::note(icd.path(), summary);
     }
     let problem = if name.contains('/') { "does not exist" } else { "the dynamic linker does not find" };
-    let costs_a_gpu = case.ailing_cards().any(|card| card.targets().contains(&remedies::icd_target(icd)));
+    let costs_a_gpu = case.ailing_cards().any(|card| card.icds.contains(&icd));
     let severity = if costs_a_gpu && !repairs.is_empty() { Severity::Error } else { Severity::Warning };
     Finding::new(severity, icd.path(), format!("{source} names {name}, which {problem}."))
         .evidence(remedies::search_evidence(lookup))
-        .covers(repairs.first().map(|_| remedies::icd_target(icd)))
+        .covers(repairs.first().map(|_| Target::of(icd)))
         .fixes(repairs)
         .fix(remedies::disable(case, icd, FixKind::Cleanup))
 }
@@ -39,6 +39,9 @@ fn finding(case: &Case, icd: &Icd, lookup: &Lookup) -> Finding {
 fn repairs(case: &Case, icd: &Icd, lookup: &Lookup) -> Vec<Fix> {
     let name = lookup.name.as_str();
     let copies = case.libraries(&format!("{}.so*", os::library_stem(name)));
+    if let Some(fix) = remedies::relink_nvidia(case, copies).filter(|_| !name.contains('/')) {
+        return vec![fix];
+    }
     let copies: Vec<_> = copies.iter().filter(|found| found.library.role == Role::Driver).collect();
     if copies.iter().any(|found| naming::is_registered(case, &found.library)) {
         return Vec::new();

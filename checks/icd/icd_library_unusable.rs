@@ -1,7 +1,7 @@
 use super::naming;
 use crate::checks::data::Runtime;
 use crate::checks::remedies;
-use crate::diagnosis::{Case, Finding, Fix, FixKind};
+use crate::diagnosis::{Case, Finding, Fix, FixKind, Target};
 use crate::facts::{Icd, Library, LibraryState, Lookup, Role, os};
 
 pub fn run(case: &Case) -> Vec<Finding> {
@@ -59,7 +59,7 @@ fn finding(case: &Case, icd: &Icd, lookup: &Lookup, file: &Library) -> Finding {
         );
     }
     let is_fatal = case.is_stopped_by(icd);
-    let covers = (is_fatal || !repairs.is_empty()).then(|| remedies::icd_target(icd));
+    let covers = (is_fatal || !repairs.is_empty()).then(|| Target::of(icd));
     let from_vendor = (is_damaged && repairs.is_empty())
         .then(|| Fix::possible(format!("Install {} again from its vendor", os::file_name(&file.path)), []));
     let evidence = case.path(&file.path).filter(|info| info.is_denied()).map(remedies::permissions);

@@ -13,13 +13,11 @@ fn finding(case: &Case, icd: &Icd) -> Option<Finding> {
     // Given an empty name, NVIDIA's loader opens the program, finds itself there, and waits for itself.
     let stalls = case.is_stopped_by(icd);
     let cleanup = remedies::disable(case, icd, if stalls { FixKind::Repair } else { FixKind::Cleanup });
-    let stalled = [remedies::icd_target(icd), Target::Everything].into_iter().filter(|_| stalls);
+    let stalled = [Target::of(icd), Target::Everything].into_iter().filter(|_| stalls);
     let Some(linked) = &icd.library else {
         let repair = naming::by_file_name(case, icd).or_else(|| remedies::reinstall_owner(case, &[path]));
         let finding = Finding::warning(path, format!("{path} is empty: it names no driver.")).covers(stalled);
-        return Some(
-            finding.covers(repair.as_ref().map(|_| remedies::icd_target(icd))).fixes(repair).fix(cleanup),
-        );
+        return Some(finding.covers(repair.as_ref().map(|_| Target::of(icd))).fixes(repair).fix(cleanup));
     };
     // If the library is gone too, that finding's fix rewrites the file anyway.
     let library = linked.lookup.chosen.as_ref()?;
@@ -35,7 +33,7 @@ fn finding(case: &Case, icd: &Icd) -> Option<Finding> {
         format!("Rewrite {} as one clean line", remedies::icd_label(icd)),
         [Action::write(path, &linked.lookup.name)],
     );
-    Some(finding.fix(fix).covers([remedies::icd_target(icd)]))
+    Some(finding.fix(fix).covers([Target::of(icd)]))
 }
 
 fn flaw(content: &[u8]) -> &'static str {

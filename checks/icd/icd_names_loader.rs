@@ -10,10 +10,8 @@ pub fn run(case: &Case) -> Vec<Finding> {
         // The Khronos loader then waits for itself. ocl-icd just skips the file.
         let stalls = case.is_stopped_by(icd);
         let rewrite = naming::by_file_name(case, icd);
-        let targets = [
-            stalls.then_some(Target::Everything),
-            (stalls || rewrite.is_some()).then(|| remedies::icd_target(icd)),
-        ];
+        let targets =
+            [stalls.then_some(Target::Everything), (stalls || rewrite.is_some()).then(|| Target::of(icd))];
         let disable = remedies::disable(case, icd, if stalls { FixKind::Repair } else { FixKind::Cleanup });
         Some(
             Finding::warning(icd.path(), summary)

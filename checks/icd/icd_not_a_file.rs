@@ -17,7 +17,7 @@ pub fn run(case: &Case) -> Vec<Finding> {
             fix.actions.insert(0, remedies::disabling(case, icd));
             fix
         });
-        let targets = [remedies::icd_target(icd)].into_iter().filter(|_| stalls_loader || rewrite.is_some());
+        let targets = [Target::of(icd)].into_iter().filter(|_| stalls_loader || rewrite.is_some());
         let targets: Vec<_> = targets.chain(stalls_loader.then_some(Target::Everything)).collect();
         let kind = if stalls_loader { FixKind::Repair } else { FixKind::Cleanup };
         finding.covers(targets).fixes(rewrite).fix(remedies::disable(case, icd, kind))

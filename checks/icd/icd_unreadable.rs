@@ -17,7 +17,7 @@ pub fn run(case: &Case) -> Vec<Finding> {
             Some(Finding::note(path, format!("{path} has mode 0000, which is a way to disable a driver.")))
         } else if file.is_denied() {
             let finding = denied(file, format!("You cannot read {path}, so the loader skips it in silence."));
-            Some(finding.covers(runtimes().chain([remedies::icd_target(icd)])))
+            Some(finding.covers(runtimes().chain([Target::of(icd)])))
         } else if file.kind == Kind::File && file.mode & 0o044 == 0 && file.uid == 0 {
             let summary = format!("Only root can read {path}, so other users do not get this driver.");
             Some(if case.facts.source == Source::Image {

@@ -4,8 +4,7 @@ use itertools::Itertools;
 
 use super::{Match, Origin, matches};
 use crate::checks::data::Runtime;
-use crate::checks::remedies;
-use crate::diagnosis::{Case, Finding, Severity};
+use crate::diagnosis::{Case, Finding, Severity, Target};
 use crate::facts::{Excerpt, Icd, Line};
 
 /// What a driver printed, alone or in a failed test.
@@ -40,16 +39,14 @@ pub fn findings(case: &Case) -> Vec<Finding> {
         let excerpts = said_by(case, icd);
         let mut found = live_matches(&excerpts, icd).next()?;
         // Disabling a driver is the trials' business, which know whether anything would be left.
-        let has_another = case
-            .devices
-            .iter()
-            .any(|tested| tested.usable && tested.icd.is_some_and(|other| other.path() != icd.path()));
+        let has_another =
+            case.devices.iter().any(|tested| tested.usable && tested.icd.is_some_and(|other| other != icd));
         found
             .values
             .extend((has_another && icd.variable.is_none()).then(|| ("icd".into(), icd.path().into())));
         let finding =
             Finding { severity: Severity::Warning, subject: icd.path().into(), ..found.finding(case)? };
-        let target = [remedies::icd_target(icd)];
+        let target = [Target::of(icd)];
         Some(finding.covers(target.clone()).explained_by(target).informative())
     });
     findings.collect()

@@ -1,4 +1,4 @@
-use super::{nvidia_wrong_branch, state};
+use super::{nvidia, state};
 use crate::checks::data::{Runtime, Vendor};
 use crate::checks::vendor::choice;
 use crate::diagnosis::{Action, Afterwards, Card, Case, Finding, Fix};
@@ -11,15 +11,13 @@ fn finding(case: &Case, card: &Card) -> Option<Finding> {
     let driver = card.driver()?;
     let (runtime, fix) = match (card.vendor, driver) {
         (Vendor::Nvidia, other)
-            if other != "nvidia"
-                && card.has(Runtime::Nvidia)
-                && nvidia_wrong_branch::misfit(case, card).is_none() =>
+            if other != "nvidia" && card.has(Runtime::Nvidia) && nvidia::misfit(case, card).is_none() =>
         {
             (Runtime::Nvidia, hand_to_nvidia(case, card, other))
         }
         // Mesa works on either module, and ROCm on neither, for the cards that can have both.
         (Vendor::Amd, "radeon") if choice::serving(case, card) == [Runtime::AmdLegacy] => {
-            let switch = if card.family?.name == "GCN 1" { "si_support" } else { "cik_support" };
+            let switch = card.family?.amdgpu_switch.as_ref()?;
             let title = format!("Add radeon.{switch}=0 amdgpu.{switch}=1 to the kernel's boot parameters");
             (Runtime::AmdLegacy, Fix::advice(title).note("The card then loses its analogue outputs."))
         }

@@ -1,4 +1,4 @@
-use super::nvidia_wrong_branch::{library_version, misfit};
+use super::nvidia::{library_version, misfit};
 use crate::checks::data::{Component, Runtime, version_numbers};
 use crate::checks::remedies;
 use crate::diagnosis::{Action, Card, Case, Finding, Fix, Need};

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::nvidia_wrong_branch;
+use super::nvidia;
 use crate::checks::data::{Component, Vendor};
 use crate::diagnosis::{Action, Afterwards, Card, Case, Finding, Fix, Need};
 use crate::facts::{ModuleBlock, ModuleFile};
@@ -27,9 +27,8 @@ pub fn findings<'a>(
     case: &Case<'a>,
     judge: impl Fn(&Card, &str, State<'a>) -> Option<Finding>,
 ) -> Vec<Finding> {
-    let is_unbound = |card: &&Card| {
-        card.driver().is_none() && !card.is_listed() && nvidia_wrong_branch::misfit(case, card).is_none()
-    };
+    let is_unbound =
+        |card: &&Card| card.driver().is_none() && !card.is_listed() && nvidia::misfit(case, card).is_none();
     let cards = case.ailing_cards().filter(|_| is_on_host(case)).filter(is_unbound);
     cards
         .filter_map(|card| {

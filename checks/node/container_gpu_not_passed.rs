@@ -2,7 +2,7 @@ use itertools::Itertools;
 
 use super::needed;
 use crate::checks::data::Vendor;
-use crate::checks::module::nvidia_uvm_unavailable;
+use crate::checks::module::nvidia;
 use crate::diagnosis::{Action, Card, Case, Finding, Fix};
 use crate::facts::Container;
 
@@ -19,7 +19,7 @@ pub fn run(case: &Case) -> Vec<Finding> {
             None => Fix::advice(
                 "Give the GPU its kernel driver on the host, where cl-doctor can say why it has none",
             ),
-            _ if missing == [nvidia_uvm_unavailable::NODE] => Fix::advice(
+            _ if missing == [nvidia::UVM_NODE] => Fix::advice(
                 "On the host, run `nvidia-modprobe -u -c 0` as root, and start the container again",
             ),
             _ => fix(container, card, &missing),

@@ -1,5 +1,5 @@
 use super::needed;
-use crate::checks::module::{nvidia_uvm_unavailable, state};
+use crate::checks::module::{nvidia, state};
 use crate::diagnosis::{Action, Case, Finding, Fix};
 
 pub fn run(case: &Case) -> Vec<Finding> {
@@ -8,9 +8,7 @@ pub fn run(case: &Case) -> Vec<Finding> {
         .filter(|card| card.driver().is_some() && state::is_on_host(case) && !card.icds.is_empty());
     let findings = cards.filter_map(|card| {
         let is_nvidias = card.driver() == Some("nvidia");
-        let comes_later = |node: &&str| {
-            *node == nvidia_uvm_unavailable::NODE || is_nvidias && nvidia_uvm_unavailable::helper_works(case)
-        };
+        let comes_later = |node: &&str| *node == nvidia::UVM_NODE || is_nvidias && nvidia::helper_works(case);
         let node = needed::missing(case, card).into_iter().find(|node| !comes_later(node))?;
         let kernel_offers_it =
             if node == "/dev/kfd" { case.facts.hardware.kfd.is_some() } else { card.gpu.node.is_some() };
@@ -19,7 +17,7 @@ pub fn run(case: &Case) -> Vec<Finding> {
                 "Remove PrivateDevices= from the service's unit, or start the service after the GPU is ready",
             )
         } else if is_nvidias {
-            nvidia_uvm_unavailable::load(case, true)
+            nvidia::load_uvm(case, true)
         } else if kernel_offers_it {
             Fix::likely("Have udev create the device nodes again", [Action::RecreateNodes])
         } else {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 
 use super::linker::Linker;
+use super::loading::Entry;
 use super::{Machine, profiles};
 use crate::checks::data::VARIABLES;
 use crate::facts::{Answers, Question, os};
@@ -21,12 +22,7 @@ impl Machine {
                 answers.audits.insert(path.clone(), self.packages.audit(&self.root, &path));
             }
             Question::Libraries(pattern) => {
-                let subject = self.subject.as_ref();
-                let architecture =
-                    subject.map_or(self.linker_config.architecture, |subject| subject.architecture);
-                let nothing_hidden = BTreeSet::new();
-                let linker = Linker::new(self, &self.environment, architecture, &nothing_hidden);
-                answers.libraries.insert(pattern.clone(), self.disk.find(&linker, &pattern));
+                answers.libraries.insert(pattern.clone(), self.disk.find(&self.linker(), &pattern));
             }
             Question::Profiles(name) => {
                 answers.profiles.insert(name.clone(), profiles::places_that_set(self, &name));
@@ -36,6 +32,13 @@ impl Machine {
             }
             Question::Trial(_) => {}
         }
+    }
+
+    fn linker(&self) -> Linker<'_> {
+        static NOTHING_HIDDEN: BTreeSet<String> = BTreeSet::new();
+        let architecture =
+            self.subject.as_ref().map_or(self.linker_config.architecture, |subject| subject.architecture);
+        Linker::new(self, &self.environment, architecture, &NOTHING_HIDDEN)
     }
 
     fn aliases(&self, path: &str) -> Vec<String> {
@@ -49,6 +52,12 @@ impl Machine {
     fn variables_read(&self, library: &str) -> Vec<String> {
         let names =
             self.environment.0.keys().filter(|name| VARIABLES.may_be_a_drivers(name)).cloned().collect_vec();
-        self.root.strings_in(library, &names).into_iter().cloned().collect()
+        let (_, files) = self.linker().open(library, None, Entry::Dlopen);
+        files
+            .iter()
+            .flat_map(|file| self.root.strings_in(&file.library.real_path, &names))
+            .unique()
+            .cloned()
+            .collect()
     }
 }

@@ -88,7 +88,7 @@ impl Disk {
 
 fn walk(machine: &Machine, configured: &HashSet<String>) -> Vec<String> {
     let root = &machine.root;
-    let on_path = machine.environment.get("LD_LIBRARY_PATH").unwrap_or_default().split(':');
+    let on_path = machine.environment.entries("LD_LIBRARY_PATH");
     let flat = on_path
         .chain(configured.iter().map(String::as_str).sorted())
         .filter_map(|folder| root.real_path(folder));

@@ -22,6 +22,10 @@ impl Environment {
         self.get(name).filter(|value| !value.is_empty())
     }
 
+    pub fn entries(&self, name: &str) -> impl Iterator<Item = &str> {
+        os::entries(name, self.get(name).unwrap_or_default())
+    }
+
     pub fn apply(&mut self, change: &Change) {
         match change {
             Change::Set { name, value } => drop(self.0.insert(name.clone(), value.clone())),
@@ -30,7 +34,7 @@ impl Environment {
                 let value = self.non_empty(name).map_or(entry.clone(), |list| format!("{list}:{entry}"));
                 self.0.insert(name.clone(), value);
             }
-            Change::Write { .. } | Change::Hide { .. } => {}
+            Change::Write { .. } | Change::Hide { .. } | Change::RaiseMemoryLimit => {}
         }
     }
 

@@ -44,12 +44,11 @@ impl<'a> Linker<'a> {
             lookups: RefCell::default(),
             diverted: RefCell::default(),
         };
-        let entries =
-            environment.non_empty("LD_LIBRARY_PATH").into_iter().flat_map(|path| path.split([':', ';']));
+        let entries = environment.entries("LD_LIBRARY_PATH");
         let folders =
             entries.unique().map(|entry| (linker.expand(entry, "."), Via::LibraryPath(entry.into())));
         linker.library_path = folders.flat_map(|place| linker.with_hwcaps(place)).collect();
-        let by_variable = environment.get("LD_PRELOAD").unwrap_or_default().split([':', ' ']);
+        let by_variable = environment.entries("LD_PRELOAD");
         let file = machine.root.text(PRELOAD_FILE);
         let by_file = (1..).zip(file.lines()).flat_map(|(number, line)| {
             let names = line.split('#').take(1).flat_map(|list| list.split([':', ' ', '\t']));
@@ -141,6 +140,7 @@ impl<'a> Linker<'a> {
                 match object.architecture {
                     Some(other) if other != self.architecture => LibraryState::WrongArchitecture,
                     _ if object.state == LibraryState::Sound && !object.shared => LibraryState::Corrupt,
+                    _ if self.machine.root.forbids_execution(&info.real_path) => LibraryState::NoExec,
                     _ => object.state,
                 }
             }

@@ -3,6 +3,7 @@
 mod answers;
 mod cache_folder;
 mod disk_search;
+mod drivers;
 pub mod elf;
 mod environment;
 mod gpus;
@@ -22,12 +23,7 @@ mod system;
 mod vendors;
 mod view;
 
-pub use {
-    environment::Environment,
-    program::Subject,
-    root::Root,
-    view::{Scene, pinned_driver},
-};
+pub use {environment::Environment, program::Subject, root::Root, view::Scene};
 
 use crate::facts::{Facts, Package, Source};
 

@@ -1,6 +1,9 @@
-//! Finds the lines of shell profiles that set a variable.
+//! Finds the lines of shell profiles and scripts that set a variable.
 
-use super::Machine;
+use itertools::Itertools;
+
+use super::{Machine, Root};
+use crate::checks::data::VARIABLES;
 use crate::facts::{Place, os};
 
 const IN_HOME: [&str; 9] = [
@@ -38,10 +41,20 @@ pub fn places_that_set(machine: &Machine, variable: &str) -> Vec<Place> {
     places
 }
 
+/// The variables that a script sets, of those that can change what OpenCL does.
+pub fn suspects_set_in(root: &Root, script: &str) -> Vec<String> {
+    let text = root.text(script);
+    let names = text.lines().flat_map(words).filter_map(|word| Some(word.split_once('=')?.0));
+    names.filter(|name| VARIABLES.is_suspect(name)).unique().map(String::from).collect()
+}
+
+fn words(line: &str) -> impl Iterator<Item = &str> {
+    line.split([' ', '\t', ';']).take_while(|word| !word.starts_with('#'))
+}
+
 fn sets(line: &str, variable: &str) -> bool {
-    let mut words = line.split([' ', '\t', ';']).take_while(|word| !word.starts_with('#'));
     let is_fish = line.trim_start().starts_with("set ");
-    words.any(|word| {
+    words(line).any(|word| {
         word.strip_prefix(variable).is_some_and(|rest| rest.starts_with('=') || is_fish && rest.is_empty())
     })
 }

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::elf::{self, Architecture};
 use super::linker::Linker;
 use super::loading::{Entry, Loaded};
-use super::{Machine, Root, python};
+use super::{Machine, Root, profiles, python};
 use crate::facts::{Kind, LINK_NAME, LOADER_NAME, Library, LibraryState, Lookup, Program, Unmet, Usage, os};
 
 /// The kernel's limit on interpreters that are scripts themselves.
@@ -115,9 +115,11 @@ impl Subject {
                 .find_or_first(|name| linker.lookup(name, Some(caller)).chosen.is_some())
                 .cloned()
         });
+        let script_sets =
+            self.script.iter().flat_map(|script| profiles::suspects_set_in(&machine.root, script)).collect();
         let (path, script, architecture) = (self.path.clone(), self.script.clone(), self.architecture.name());
         Process {
-            program: Program { path, script, architecture, usage, unmet, own_linker },
+            program: Program { path, script, script_sets, architecture, usage, unmet, own_linker },
             request: name.zip(caller),
         }
     }
@@ -130,7 +132,11 @@ fn is_like_ours(machine: &Machine, linker: &Library) -> bool {
     let own = own.and_then(|object| root.real_path(object.interpreter.as_ref()?));
     // Under Nix each program has its own copy, and all of them search alike.
     let is_nix = |path: &str| path.starts_with("/nix/store/");
-    own.is_none_or(|own| own == linker.real_path || is_nix(&own) && is_nix(&linker.real_path))
+    own.is_none_or(|own| {
+        own == linker.real_path
+            || root.bytes(&own) == root.bytes(&linker.real_path)
+            || is_nix(&own) && is_nix(&linker.real_path)
+    })
 }
 
 fn locate(machine: &Machine, name: &str) -> anyhow::Result<String> {

@@ -58,6 +58,6 @@ fn package_folders(machine: &Machine, interpreter: &str) -> Vec<String> {
     let versions = libraries.flat_map(|folder| root.children(&folder)).filter(is_for_this_version);
     let installed =
         versions.flat_map(|folder| ["site-packages", "dist-packages"].map(|leaf| os::join(&folder, leaf)));
-    let extra = machine.environment.get("PYTHONPATH").unwrap_or_default().split(':').map(String::from);
+    let extra = machine.environment.entries("PYTHONPATH").map(String::from);
     extra.chain(installed).filter_map(|folder| root.real_path(&folder)).unique().collect()
 }

@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 use aho_corasick::AhoCorasick;
 use anyhow::Context;
 use itertools::Itertools;
-use rustix::fs::{Access, Mode, OFlags};
+use rustix::fs::{Access, Mode, OFlags, StatVfsMountFlags};
 
 use crate::facts::{Kind, PathInfo, os};
 
@@ -149,6 +149,12 @@ impl Root {
         let upwards =
             std::iter::successors(Some(path.as_str()), |path| (*path != "/").then(|| os::parent(path)));
         upwards.map(|path| self.inspect(path)).find(|info| info.kind != Kind::Absent).unwrap_or_default()
+    }
+
+    /// How an image is mounted says nothing about the system in it.
+    pub fn forbids_execution(&self, real_path: &str) -> bool {
+        let mount = self.is_live().then(|| rustix::fs::statvfs(self.outside(real_path)).ok()).flatten();
+        mount.is_some_and(|mount| mount.f_flag.contains(StatVfsMountFlags::NOEXEC))
     }
 
     /// Regular files only: opening a device can have effects.

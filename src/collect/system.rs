@@ -6,7 +6,7 @@ use etc_os_release::OsRelease;
 use strum::IntoEnumIterator;
 
 use super::{Machine, Root};
-use crate::facts::{Container, Distribution, System, Tool, User, os};
+use crate::facts::{Container, Distribution, MemoryLimit, System, Tool, User, os};
 
 pub fn read(machine: &Machine) -> System {
     let (root, environment) = (&machine.root, &machine.environment);
@@ -34,6 +34,7 @@ pub fn read(machine: &Machine) -> System {
         service: environment.get("INVOCATION_ID").is_some() && !std::io::stdin().is_terminal(),
         no_new_privileges: root.is_live() && rustix::thread::no_new_privs().unwrap_or(false),
         selinux_enforcing: root.value("/sys/fs/selinux/enforce").as_deref() == Some("1"),
+        memory_limit: memory_limit().filter(|_| root.is_live()),
         tools: Tool::iter().filter(has_tool).collect(),
         image_folder: root.image_folder(),
         kernel,
@@ -69,6 +70,11 @@ fn glibc_minor(machine: &Machine) -> Option<u32> {
     let cached = machine.linker_config.cache.get("libc.so.6")?.first()?;
     let libc = machine.objects.get(&machine.root, &machine.root.real_path(cached)?);
     libc.defined_versions.iter().filter_map(|tag| tag.strip_prefix("GLIBC_2.")?.parse().ok()).max()
+}
+
+fn memory_limit() -> Option<MemoryLimit> {
+    let limit = rustix::process::getrlimit(rustix::process::Resource::As);
+    Some(MemoryLimit { soft: limit.current?, hard: limit.maximum })
 }
 
 fn current_uid() -> u32 {

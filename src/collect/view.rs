@@ -1,18 +1,15 @@
 //! Puts a view together: the loader that a process gets, and the drivers that this loader will try.
 
 use std::collections::HashMap;
-use std::rc::Rc;
 
-use itertools::Itertools;
-
+use super::drivers::Drivers;
 use super::linker::Linker;
-use super::loading::{Entry, Loaded};
-use super::vendors::{self, Entries, Overlay};
+use super::loading::Entry;
+use super::vendors::{self, Overlay};
 use super::{Environment, Machine, Subject, cache_folder, disk_search, loader};
 use crate::checks::data::Runtime;
 use crate::facts::{
-    Change, Icd, LINK_NAME, LOADER_NAME, Library, Linked, Loader, LoaderFamily, LoaderTraits, Program, Role,
-    View, os,
+    Change, Icd, LINK_NAME, LOADER_NAME, Loader, LoaderFamily, LoaderTraits, Program, View, os,
 };
 
 /// A view, with what a probe needs to put a child process in the same position.
@@ -24,10 +21,33 @@ pub struct Scene {
     pub loader: String,
     /// Libraries that the child must open by path, because its own ld.so would choose others.
     pub pinned: Vec<String>,
+    /// The same for each driver, by the name in its ICD file.
+    driver_pins: HashMap<String, Vec<String>>,
     /// The ICD files differ from those on disk.
-    pub imitates_files: bool,
+    imitates_files: bool,
+    pub raises_memory_limit: bool,
     /// A child of this binary can load what the view describes.
     pub native: bool,
+}
+
+impl Scene {
+    pub fn pins_of(&self, icd: &Icd) -> &[String] {
+        icd.library_name()
+            .and_then(|name| self.driver_pins.get(name))
+            .filter(|_| icd.is_well_formed())
+            .map_or(&[], Vec::as_slice)
+    }
+
+    /// The path to put in a child's ICD file. The bare name finds a pinned driver only if it is its soname.
+    pub fn pinned_driver(&self, icd: &Icd) -> Option<&String> {
+        let driver = icd.driver().filter(|driver| driver.soname != icd.requested)?;
+        self.pins_of(icd).iter().find(|path| **path == driver.path)
+    }
+
+    /// The child cannot be left to read the real ICD files.
+    pub fn needs_private_vendors(&self) -> bool {
+        self.imitates_files || self.view.icds.iter().any(|icd| self.pinned_driver(icd).is_some())
+    }
 }
 
 impl Machine {
@@ -55,19 +75,21 @@ impl Machine {
         let bundled = bundled.map(|caller| os::join(os::parent(&caller.library.path), ".libs"));
         let listing = reader.list(bundled.as_deref());
 
-        let mut drivers =
-            Drivers { linker: &linker, caller: files.first().cloned(), opened: HashMap::new(), files };
+        let for_program = subject.is_some();
+        let mut drivers = Drivers { linker: &linker, loader: &files, for_program, opened: HashMap::new() };
         let icds = drivers.link(listing.active);
-        let pinned = drivers.pinned(subject.is_some());
+        let driver_pins =
+            drivers.opened.iter().map(|(name, opened)| (name.clone(), opened.pins.clone())).collect();
         let has_pocl = icds.iter().any(|icd| Runtime::of_icd(icd) == Some(Runtime::Pocl));
         let by_path = subject.is_some() || linker.diverted.borrow().contains(LOADER_NAME);
         let chosen = loader.linked.lookup.chosen.as_ref().filter(|_| by_path);
         Scene {
             loader: chosen.map_or(LOADER_NAME, |library| &library.path).to_owned(),
             imitates_files: !overlay.written.is_empty()
-                || icds.iter().any(|icd| pinned_driver(icd, &pinned).is_some())
                 || overlay.hidden.iter().any(|path| !path.contains(".so")),
-            pinned,
+            pinned: drivers.pins(&files),
+            driver_pins,
+            raises_memory_limit: changes.contains(&Change::RaiseMemoryLimit),
             native: self.root.is_live()
                 && architecture == self.linker_config.architecture
                 && program.is_none_or(|program| program.own_linker.is_none()),
@@ -104,79 +126,8 @@ impl Machine {
     }
 }
 
-/// The path to put in a child's ICD file. The bare name finds a pinned driver only if it is its soname.
-pub fn pinned_driver<'a>(icd: &Icd, pinned: &'a [String]) -> Option<&'a String> {
-    let driver = icd.driver().filter(|driver| icd.is_well_formed() && driver.soname != icd.requested)?;
-    pinned.iter().find(|path| **path == driver.path)
-}
-
 /// With no loader, ICD files are judged by the rules of the one that a distribution would install.
 fn standard_traits() -> LoaderTraits {
     let honours = ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"].map(String::from).into();
     LoaderTraits { family: LoaderFamily::OclIcd, honours, ..LoaderTraits::default() }
-}
-
-struct Drivers<'a> {
-    linker: &'a Linker<'a>,
-    /// The loader: it is what calls dlopen, so its RPATH counts.
-    caller: Option<Rc<Loaded>>,
-    opened: HashMap<String, (Linked, Vec<Linked>)>,
-    files: Vec<Rc<Loaded>>,
-}
-
-impl Drivers<'_> {
-    fn link(&mut self, entries: Entries) -> Vec<Icd> {
-        let link = |(icd, meant): (Icd, Option<String>)| match meant.map(|name| self.open(name)) {
-            Some((library, companions)) => Icd { library: Some(library), companions, ..icd },
-            None => icd,
-        };
-        entries.into_iter().map(link).collect()
-    }
-
-    fn open(&mut self, name: String) -> (Linked, Vec<Linked>) {
-        if let Some(known) = self.opened.get(&name) {
-            return known.clone();
-        }
-        let (mut linked, files) = self.linker.open(&name, self.caller.clone(), Entry::Dlopen);
-        // dlsym also searches what a library needs, and Mali's ICD file names an empty wrapper.
-        let mut roles = files.iter().map(|file| self.linker.with_role(file.library.clone()).role).enumerate();
-        let role = roles.find(|(depth, role)| *role == Role::Driver || *depth == 0 && *role == Role::Loader);
-        let role = role.map(|(_, role)| role).unwrap_or_default();
-        linked.lookup.chosen = linked.lookup.chosen.map(|library| Library { role, ..library });
-        let mut companions = Vec::new();
-        if let (Some(driver), Some(runtime)) = (files.first(), Runtime::of_library(&name)) {
-            for alternatives in runtime.companions(&driver.library.real_path) {
-                let is_there = |name: &&String| self.linker.lookup(name, Some(driver)).chosen.is_some();
-                // Reading a whole driver is too slow for every run.
-                let by_mention = || {
-                    let path = &driver.library.real_path;
-                    self.linker.machine.root.strings_in(path, alternatives).first().copied()
-                };
-                let name = alternatives.iter().find(is_there).or_else(by_mention).or(alternatives.first());
-                companions
-                    .extend(name.map(|name| self.linker.open(name, Some(driver.clone()), Entry::Dlopen).0));
-            }
-        }
-        self.files.extend(files);
-        self.opened.entry(name).or_insert((linked, companions)).clone()
-    }
-
-    /// Dependencies first.
-    fn pinned(&self, for_program: bool) -> Vec<String> {
-        // The child has these already, and a second copy would only do harm.
-        const BASE: [&str; 6] = ["libc", "libm", "libdl", "libpthread", "librt", "libgcc_s"];
-        let diverted = self.linker.diverted.borrow();
-        let ours = self.files.iter().map(|file| file.library.path.as_str()).collect_vec();
-        let is_from_program =
-            |file: &Rc<Loaded>| file.library.via.owner().is_some_and(|owner| !ours.contains(&owner));
-        let program_matters = for_program && self.files.iter().any(is_from_program);
-        let differs = |file: &&Rc<Loaded>| {
-            let (name, stem) = (os::file_name(&file.library.path), os::library_stem(&file.library.path));
-            // A file that is opened by its path inherits no RPATH, not even a driver's.
-            (program_matters && file.library.via.owner().is_some() || diverted.contains(name))
-                && !BASE.contains(&stem)
-                && !stem.starts_with("libOpenCL")
-        };
-        self.files.iter().rev().filter(differs).map(|file| file.library.path.clone()).unique().collect()
-    }
 }

@@ -50,6 +50,11 @@ pub enum Action {
         entry: String,
     },
     Unset(String),
+    RaiseMemoryLimit,
+    /// Lets code run from the file system that holds this library.
+    AllowExecution(String),
+    /// Has Debian's alternatives system make the links to NVIDIA's libraries again.
+    RelinkNvidia,
     RefreshLinkerCache,
     JoinGroup(String),
     /// Gives a device node to a group, by a udev rule.
@@ -142,6 +147,7 @@ impl Action {
             Self::Link { link, .. } => is_icd(link) || is_library(link),
             Self::Disable(path) => is_icd(path) || is_cache(path),
             Self::MoveAside(paths) => paths.iter().all(|path| is_library(path)),
+            Self::AllowExecution(path) => is_library(path),
             Self::TakeOwnership(path) | Self::MakeWritable(path) => is_cache(path),
             Self::MakeReadable(path) | Self::MakeEnterable(path) | Self::MakeTreeReadable(path) => {
                 is_public(path)
@@ -198,6 +204,7 @@ pub fn changes(case: &Case, actions: &[Action]) -> Option<Vec<Change>> {
             Action::Disable(path) if path.ends_with(".icd") => changes.push(hide(path)),
             Action::MoveAside(paths) => changes.extend(paths.iter().map(hide)),
             Action::RefreshLinkerCache if moves_a_library => {}
+            Action::RaiseMemoryLimit => changes.push(Change::RaiseMemoryLimit),
             Action::MakeFolder(_) => {}
             _ => return None,
         }

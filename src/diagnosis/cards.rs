@@ -52,7 +52,7 @@ impl Card<'_> {
 
     /// The card and its drivers.
     pub fn targets(&self) -> Vec<Target> {
-        self.icds.iter().map(|icd| Target::Icd(icd.path().into())).chain([self.target()]).collect()
+        self.icds.iter().map(|icd| Target::of(icd)).chain([self.target()]).collect()
     }
 
     pub fn driver(&self) -> Option<&str> {

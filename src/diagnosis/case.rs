@@ -8,7 +8,7 @@ use super::packages::Packager;
 use super::{Action, Card, Need, Target, action, cards};
 use crate::checks::data::Runtime;
 use crate::facts::{
-    Change, Damage, Facts, FoundLibrary, Icd, OwnedFile, PathInfo, Place, Question, Run, View,
+    Change, Damage, Facts, FoundLibrary, Icd, Kind, OwnedFile, PathInfo, Place, Question, Run, View, os,
 };
 
 /// The questions that the facts did not answer. The caller may answer them and diagnose again.
@@ -84,12 +84,12 @@ impl<'a> Case<'a> {
     }
 
     pub fn devices_of(&self, icd: &Icd) -> impl Iterator<Item = &Tested<'a>> {
-        self.devices.iter().filter(move |device| device.icd.is_some_and(|own| own.path() == icd.path()))
+        self.devices.iter().filter(move |device| device.icd == Some(icd))
     }
 
     /// The drivers behind the unexplained symptoms.
     pub fn suspect_icds(&self) -> impl Iterator<Item = &'a Icd> {
-        self.view.icds.iter().filter(|icd| self.unexplained.contains(&Target::Icd(icd.path().into())))
+        self.view.icds.iter().filter(|icd| self.unexplained.contains(&Target::of(icd)))
     }
 
     pub fn has_runtime(&self, runtime: Runtime) -> bool {
@@ -134,6 +134,12 @@ impl<'a> Case<'a> {
 
     pub fn path(&self, path: &str) -> Option<&'a PathInfo> {
         self.answer(&self.facts.answers.paths, path, Question::Path)
+    }
+
+    /// The path itself, or the deepest one above it where there is something.
+    pub fn nearest(&self, path: &str) -> Option<&'a PathInfo> {
+        let upwards = std::iter::successors(Some(path), |path| (path.len() > 1).then(|| os::parent(path)));
+        upwards.map_while(|path| self.path(path)).find(|info| info.kind != Kind::Absent)
     }
 
     pub fn aliases(&self, path: &str) -> &'a [String] {

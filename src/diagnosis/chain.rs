@@ -47,15 +47,21 @@ pub fn chains(case: &Case, findings: &[Finding]) -> Vec<Chain> {
         chains.push(listed_device(tested, case.cards.iter().any(|card| card.devices.contains(&index))));
     }
     let is_shown = |icd: &Icd| {
-        case.devices_of(icd).next().is_some()
-            || case.ailing_cards().any(|card| card.icds.iter().any(|own| own.path() == icd.path()))
+        case.devices_of(icd).next().is_some() || case.ailing_cards().any(|card| card.icds.contains(&icd))
     };
     for icd in case.view.icds.iter().filter(|icd| !is_shown(icd)) {
-        let target = Target::Icd(icd.path().into());
+        let target = Target::of(icd);
+        let is_only_hope = !case.works() && alarms().all(|finding| finding.covers.is_empty());
         if !case.is_probed()
+            || is_only_hope
             || alarms().any(|finding| finding.covers.contains(&target) || finding.subject == icd.path())
         {
             let [file, library] = driver_marks(Some(icd));
+            let library = if case.alone(icd).is_some_and(|run| run.load_error.is_some()) {
+                Mark::Broken
+            } else {
+                library
+            };
             let listed = if case.is_probed() && [file, library] == [Mark::Sound; 2] {
                 Mark::Broken
             } else {
@@ -113,8 +119,11 @@ fn listed_device(tested: &Tested, has_card: bool) -> Chain {
         Some(Runtime::Pocl | Runtime::Rocm) => tested.runtime_name(),
         _ => tested.platform.name.clone(),
     };
+    let has_namesake =
+        tested.platform.devices.iter().filter(|other| other.name == tested.device.name).count() > 1;
+    let number = if has_namesake { format!(" #{}", tested.position) } else { String::new() };
     Chain {
-        label: format!("{} ({runtime})", tested.device.name),
+        label: format!("{}{number} ({runtime})", tested.device.name),
         marks: [kernel, kernel, Mark::Sound, Mark::Sound, mark(tested.ordinary || tested.works), build, run],
     }
 }

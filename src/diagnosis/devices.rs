@@ -21,7 +21,7 @@ pub struct Listed<'a> {
 
 impl Listed<'_> {
     pub fn is_from(&self, icd: &Icd) -> bool {
-        self.icd.is_some_and(|own| own.path() == icd.path())
+        self.icd == Some(icd)
     }
 }
 
@@ -74,21 +74,20 @@ pub fn platforms<'a>(view: &'a View) -> Vec<Listed<'a>> {
         alone.flat_map(|(icd, run)| run.platforms.iter().map(move |platform| (icd, platform))).collect_vec();
     let mut all = Vec::new();
     for platform in &probe.together.platforms {
-        let is_cleared = |icd: &&Icd| platform.is_from(icd) && !probe.alone.contains_key(icd.path());
-        if let Ok(icd) = view.icds.iter().filter(is_cleared).exactly_one() {
-            all.push(listed(platform, Some(icd), None, true));
-            continue;
-        }
-        let same = unclaimed.iter().position(|(_, other)| identity(other) == identity(platform));
+        let is_identical =
+            |other: &Platform| other.is_same_as(platform) && identity(other) == identity(platform);
         let loses_nothing =
-            |other: &Platform| other.name == platform.name && other.devices.len() <= platform.devices.len();
+            |other: &Platform| other.is_same_as(platform) && other.devices.len() <= platform.devices.len();
+        let same = unclaimed.iter().position(|(_, other)| is_identical(other));
         let same = same.or_else(|| unclaimed.iter().position(|(_, other)| loses_nothing(other)));
         let (icd, alone) = same.map(|index| unclaimed.remove(index)).unzip();
         let by_name = || {
             let runtime = Runtime::of_platform(&platform.name)?;
             view.icds.iter().find(|icd| Runtime::of_icd(icd) == Some(runtime) && icd.driver().is_some())
         };
-        all.push(listed(platform, icd.or(view.icds.iter().exactly_one().ok()).or_else(by_name), alone, true));
+        let by_library = || view.icds.iter().find(|icd| platform.is_from(icd) && icd.is_well_formed());
+        let icd = icd.or(view.icds.iter().exactly_one().ok()).or_else(by_library).or_else(by_name);
+        all.push(listed(platform, icd, alone, true));
     }
     for (icd, platform) in unclaimed {
         // The Khronos loader lists a library once, however many files name it.

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Action;
+use crate::facts::Icd;
 
 #[derive(
     Clone,
@@ -65,6 +66,12 @@ pub enum Target {
     Check(String),
     /// Matches whatever covers anything.
     Anything,
+}
+
+impl Target {
+    pub fn of(icd: &Icd) -> Self {
+        Self::Icd(icd.path().into())
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -59,8 +59,7 @@ impl<'a> Case<'a> {
                 .any(|probe| probe.together.failure.is_some() || probe.together.platforms.is_empty())
         };
         let everything = (stalls(before) && !stalls(self)).then_some(Target::Everything);
-        let targets =
-            icds.map(|icd| Target::Icd(icd.path().into())).chain(cards.map(|(card, _)| card.target()));
+        let targets = icds.map(Target::of).chain(cards.map(|(card, _)| card.target()));
         targets.chain(everything).chain([Target::Anything]).collect()
     }
 }

@@ -24,7 +24,7 @@ impl Restores {
             everything && card.set_aside.is_none() || card.is_ailing() && card.targets().iter().any(repairs)
         };
         let needs_no_gpu = |icd| !Runtime::of_icd(icd).is_some_and(Runtime::needs_gpu);
-        let mut icds = case.view.icds.iter().filter(|icd| repairs(&Target::Icd(icd.path().into())));
+        let mut icds = case.view.icds.iter().filter(|icd| repairs(&Target::of(icd)));
         Self {
             gpus: case.cards.iter().filter(is_behind_it).count(),
             others: everything || icds.any(needs_no_gpu),

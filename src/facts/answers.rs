@@ -16,7 +16,7 @@ pub enum Question {
     Libraries(String),
     /// Which profile files set this variable.
     Profiles(String),
-    /// Which of the variables that are set this library mentions.
+    /// Which of the variables that are set this library, or one that it needs, mentions.
     VariablesRead(String),
     Trial(Vec<Change>),
     /// What is damaged in the package that owns this path, and in those that it depends on.
@@ -78,6 +78,7 @@ pub enum Change {
     Unset { name: String },
     Write { path: String, content: String },
     Hide { path: String },
+    RaiseMemoryLimit,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -76,6 +76,8 @@ pub enum LibraryState {
     Denied,
     #[strum(to_string = "built for another architecture")]
     WrongArchitecture,
+    #[strum(to_string = "on a file system mounted noexec")]
+    NoExec,
     #[strum(to_string = "cut short")]
     Truncated,
     #[strum(to_string = "not a valid shared library")]

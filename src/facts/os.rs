@@ -48,3 +48,13 @@ pub fn library_stem(path: &str) -> &str {
 pub fn without_usr(path: &str) -> &str {
     path.strip_prefix("/usr").filter(|rest| rest.starts_with('/')).unwrap_or(path)
 }
+
+/// The entries of a variable that holds a list of paths, split as its reader splits them.
+pub fn entries<'a>(variable: &str, list: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
+    let separators: &'static [char] = match variable {
+        "LD_LIBRARY_PATH" => &[':', ';'],
+        "LD_PRELOAD" => &[':', ' '],
+        _ => &[':'],
+    };
+    list.split(separators).filter(|_| !list.is_empty())
+}

@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Icd;
 
+/// More output than this is worth tracing to its driver.
+pub const FLOOD_BYTES: u64 = 1 << 20;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Probe {
@@ -55,6 +58,11 @@ pub struct Platform {
 }
 
 impl Platform {
+    /// In another run. Two drivers can give their platforms one name.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.name == other.name && self.library == other.library
+    }
+
     pub fn is_from(&self, icd: &Icd) -> bool {
         icd.driver().is_some_and(|driver| self.library.as_ref() == Some(&driver.real_path))
     }

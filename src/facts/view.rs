@@ -100,6 +100,13 @@ pub struct Icd {
     pub companions: Vec<Linked>,
 }
 
+/// The same file, in any view.
+impl PartialEq for Icd {
+    fn eq(&self, other: &Self) -> bool {
+        self.path() == other.path()
+    }
+}
+
 impl Icd {
     pub fn path(&self) -> &str {
         &self.file.path
@@ -164,6 +171,8 @@ pub struct Program {
     /// For a script, its interpreter.
     pub path: String,
     pub script: Option<String>,
+    /// The variables that the script sets, of those that bear on OpenCL.
+    pub script_sets: Vec<String>,
     pub architecture: String,
     pub usage: Option<Usage>,
     /// Other libraries that the program needs and does not get.

@@ -4,6 +4,7 @@ mod clean;
 mod clinfo;
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::LazyLock;
 
 use itertools::Itertools;
 
@@ -16,11 +17,14 @@ const MAX_REPEATS: usize = 4;
 /// For each pattern.
 const MAX_EXCERPTS: usize = 48;
 
-pub fn read(text: &str) -> Facts {
-    let messages = PatternSet::new(SIGNATURES.all_patterns().unique());
+static MESSAGES: LazyLock<PatternSet> = LazyLock::new(|| PatternSet::new(SIGNATURES.all_patterns().unique()));
+/// The clues, and then the distributions.
+static HINTS: LazyLock<PatternSet> = LazyLock::new(|| {
     let clues = GUESSES.clue.iter().map(|clue| clue.pattern.as_str());
-    let hints = PatternSet::new(clues.chain(GUESSES.distribution.iter().map(|row| row.pattern.as_str())));
+    PatternSet::new(clues.chain(GUESSES.distribution.iter().map(|row| row.pattern.as_str())))
+});
 
+pub fn read(text: &str) -> Facts {
     let mut listing = clinfo::Parser::default();
     let mut excerpts: Vec<Excerpt> = Vec::new();
     let (mut counts, mut hinted) = (HashMap::<usize, usize>::new(), BTreeSet::new());
@@ -33,7 +37,7 @@ pub fn read(text: &str) -> Facts {
             {
                 earlier.following.push(piece.chars().take(300).collect());
             }
-            let news = hints.matches(piece, |hint| !hinted.contains(hint));
+            let news = HINTS.matches(piece, |hint| !hinted.contains(hint));
             if !news.is_empty() && !GUESSES.no_clue.is_match(piece) {
                 hinted.extend(news);
             }
@@ -42,7 +46,7 @@ pub fn read(text: &str) -> Facts {
             if is_structure || repeats.get(&message) >= Some(&MAX_REPEATS) {
                 continue;
             }
-            let found = messages.matches(piece, |pattern| counts.get(pattern) < Some(&MAX_EXCERPTS));
+            let found = MESSAGES.matches(piece, |pattern| counts.get(pattern) < Some(&MAX_EXCERPTS));
             if !found.is_empty() {
                 found.into_iter().for_each(|pattern| *counts.entry(pattern).or_default() += 1);
                 *repeats.entry(message).or_default() += 1;

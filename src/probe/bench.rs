@@ -40,15 +40,17 @@ impl Bench<'_> {
         let view = &self.scene.view;
         let icds = only.unwrap_or(&view.icds);
         let scratch =
-            Scratch::new(self.scene, (only.is_some() || self.scene.imitates_files).then_some(icds))?;
+            Scratch::new(self.scene, (only.is_some() || self.scene.needs_private_vendors()).then_some(icds))?;
         let family = view.loader.in_use().map(|(_, traits)| traits.family);
         let listing = Listing {
             loader: self.scene.loader.clone(),
             pinned: self.scene.pinned.clone(),
+            driver_pins: icds.iter().flat_map(|icd| self.scene.pins_of(icd)).unique().cloned().collect(),
             driver: match icds {
                 [only] if only.is_well_formed() => only.driver().map(|driver| driver.path.clone()),
                 _ => None,
             },
+            raises_memory_limit: self.scene.raises_memory_limit,
             family: family.unwrap_or_default(),
         };
         let mut session =

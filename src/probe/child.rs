@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use rustix::process::{Resource, Rlimit, Signal};
 
 use super::opencl::{self, Handle};
-use super::protocol::{CHILD_ARGUMENT, Event, Request};
+use super::protocol::{CHILD_ARGUMENT, Event, Listing, Request};
 use crate::facts::{Ending, Failure, Outcome, Stage};
 
 pub fn is_requested() -> bool {
@@ -44,7 +44,7 @@ fn serve() -> io::Result<()> {
         || Failure::new(Stage::Devices, Ending::Message { text: "the device is no longer listed".into() });
     for line in BufReader::new(&socket).lines() {
         match serde_json::from_str(&line?)? {
-            Request::List(listing) => match opencl::list(&listing, &enter) {
+            Request::List(listing) => match prepare(&listing).and_then(|()| opencl::list(&listing, &enter)) {
                 Ok(found) => {
                     devices = found.handles;
                     send(Event::Listed { platforms: found.platforms, load_error: found.load_error });
@@ -64,6 +64,13 @@ fn serve() -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+fn prepare(listing: &Listing) -> Result<(), Failure> {
+    let maximum = rustix::process::getrlimit(Resource::As).maximum;
+    let raise = || rustix::process::setrlimit(Resource::As, Rlimit { current: maximum, maximum });
+    let result = if listing.raises_memory_limit { raise() } else { Ok(()) };
+    result.map_err(|error| Failure::new(Stage::Start, Ending::Message { text: error.to_string() }))
 }
 
 #[allow(unsafe_code)]

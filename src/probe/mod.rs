@@ -3,6 +3,7 @@
 mod bench;
 pub mod child;
 mod cleanup;
+mod doubt;
 mod opencl;
 mod protocol;
 mod scratch;
@@ -23,16 +24,18 @@ use crate::facts::{Change, Probe, Trial};
 pub struct Prober {
     /// For each stage.
     timeout: Duration,
+    gpus_on_the_bus: usize,
     executable: PathBuf,
     slots: slots::Slots,
     supervisor: cleanup::Supervisor,
 }
 
 impl Prober {
-    pub fn new(timeout: Duration) -> anyhow::Result<Self> {
+    pub fn new(timeout: Duration, gpus_on_the_bus: usize) -> anyhow::Result<Self> {
         let called_as = || std::env::args_os().next().map(PathBuf::from);
         Ok(Self {
             timeout,
+            gpus_on_the_bus,
             executable: std::env::current_exe()
                 .ok()
                 .or_else(called_as)

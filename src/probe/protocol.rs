@@ -17,10 +17,13 @@ pub struct UserKernel {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Listing {
     pub loader: String,
+    /// Opened by path: before the loader, and before the drivers.
     pub pinned: Vec<String>,
+    pub driver_pins: Vec<String>,
     /// Opened directly if no platform turns up, to learn what the loader kept to itself.
     pub driver: Option<String>,
     pub family: LoaderFamily,
+    pub raises_memory_limit: bool,
 }
 
 /// A device is its position in the listing.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use crate::collect::{Environment, Scene, pinned_driver};
+use crate::collect::{Environment, Scene};
 use crate::facts::{Icd, os};
 
 /// A warm cache hides a broken compiler, and each probe would add to it.
@@ -85,7 +85,7 @@ fn private_folder(place: &Path) -> io::Result<TempDir> {
 fn fill(folder: &Path, scene: &Scene, icds: &[Icd]) -> io::Result<()> {
     for (number, icd) in icds.iter().enumerate() {
         let path = folder.join(format!("{number:03}.icd"));
-        match pinned_driver(icd, &scene.pinned).or(icd.content.as_ref()).or(icd.requested.as_ref()) {
+        match scene.pinned_driver(icd).or(icd.content.as_ref()).or(icd.requested.as_ref()) {
             Some(content) => std::fs::write(path, os::bytes(content))?,
             // A pipe or an unreadable file must do to the loader what the original does.
             None => std::os::unix::fs::symlink(os::native(icd.path()), path)?,

@@ -45,9 +45,9 @@ impl Slots {
         };
         let started = Instant::now();
         let patient_worker = || {
-            wait_until(|| {
-                next.load(Ordering::SeqCst) >= items.len() || started.elapsed() > EXTRA_THREAD_DELAY
-            });
+            while next.load(Ordering::SeqCst) < items.len() && started.elapsed() < EXTRA_THREAD_DELAY {
+                std::thread::sleep(Duration::from_millis(5));
+            }
             worker();
         };
         std::thread::scope(|scope| {
@@ -60,12 +60,6 @@ impl Slots {
         });
         let results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
         results.into_iter().sorted_by_key(|(index, _)| *index).map(|(_, result)| result).collect()
-    }
-}
-
-pub fn wait_until(holds: impl Fn() -> bool) {
-    while !holds() {
-        std::thread::sleep(Duration::from_millis(2));
     }
 }
 

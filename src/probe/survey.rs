@@ -2,89 +2,71 @@
 //! leaves in doubt.
 
 use std::io;
-use std::sync::OnceLock;
-use std::time::{Duration, Instant};
+use std::slice::from_ref;
+use std::sync::mpsc;
+use std::time::Duration;
 
 use itertools::Itertools;
 
 use super::bench::Bench;
-use super::slots::wait_until;
-use crate::facts::{Icd, Platform, Probe, Run};
+use super::doubt::{Doubt, Joint};
+use crate::facts::{Icd, Probe, Run};
 
 /// If listing all drivers takes longer, one of them may be hung, and the search for it starts meanwhile.
 const HEAD_START: Duration = Duration::from_secs(1);
-
-pub fn survey(bench: &Bench) -> io::Result<Probe> {
-    let view = &bench.scene.view;
-    let separable = view.icds.len() > 1 && view.loader.in_use().is_some();
-    let icds = view.icds.iter().filter(|_| separable).collect_vec();
-    let listed = OnceLock::new();
-    let test_together = || {
-        let run = bench.test(None, |run| drop(listed.set(Some(run.clone()))));
-        listed.get_or_init(|| None);
-        run
-    };
-    let list_the_unclear = || {
-        let started = Instant::now();
-        wait_until(|| listed.get().is_some() || started.elapsed() > HEAD_START);
-        unclear(bench, &icds, listed.get().and_then(Option::as_ref))
-    };
-    let (together, (cleared, listings)) = std::thread::scope(|scope| {
-        let helper = separable.then(|| std::thread::Builder::new().spawn_scoped(scope, list_the_unclear));
-        let together = test_together();
-        (together, helper.and_then(|helper| helper.ok()?.join().ok()).unwrap_or_else(list_the_unclear))
-    });
-    let user_kernel = bench.user_kernel.map(|kernel| kernel.path.clone());
-    let mut probe = Probe { together: together?, user_kernel, ..Probe::default() };
-    record(&mut probe, listings)?;
-
-    // A second test, alone, tells a bad driver from a clash, and gives the others their results.
-    let together = &probe.together;
-    let all_in_doubt = together.failure.is_some() || together.exit_failure.is_some();
-    let passed = |platform: &Platform| {
-        let namesakes = || together.platforms.iter().filter(|other| other.name == platform.name);
-        let is_whole = namesakes().any(|other| other.devices.len() >= platform.devices.len());
-        is_whole && namesakes().flat_map(|other| &other.devices).all(|device| device.failure().is_none())
-    };
-    let fails = |platform: &Platform| !platform.devices.is_empty() && (all_in_doubt || !passed(platform));
-    let in_doubt = |icd: &&Icd| match probe.alone.get(icd.path()) {
-        Some(run) => run.platforms.iter().any(fails),
-        None if !cleared.iter().any(|other| other.path() == icd.path()) => false,
-        None => all_in_doubt || together.output_bytes > 0 || together.platforms_of(icd).any(fails),
-    };
-    let again = icds.iter().copied().filter(in_doubt).collect_vec();
-    let runs =
-        bench.prober.slots.map(&again, |icd| (*icd, bench.test(Some(std::slice::from_ref(*icd)), |_| {})));
-    record(&mut probe, runs)?;
-    Ok(probe)
-}
+/// Far above any real machine. More idle drivers than this are first listed in one child.
+const MAX_IDLE_LISTED_SINGLY: usize = 16;
 
 type Runs<'a> = Vec<(&'a Icd, io::Result<Run>)>;
 
-/// The drivers that `together` accounts for, and a listing of each of the others alone. Starting a
-/// driver can cost more than testing it.
-fn unclear<'a>(bench: &Bench, icds: &[&'a Icd], together: Option<&Run>) -> (Vec<&'a Icd>, Runs<'a>) {
-    let quiet = together.filter(|run| run.output_bytes == 0);
-    let files_per_library = icds.iter().counts_by(|icd| icd.driver().map(|driver| &driver.real_path));
-    let (mut cleared, mut idle, mut rest) = (Vec::new(), Vec::new(), Vec::new());
-    for &icd in icds {
-        let library = icd.driver().map(|driver| &driver.real_path);
-        let is_only_file = icd.is_well_formed() && files_per_library.get(&library) == Some(&1);
-        let own = quiet.iter().filter(|_| is_only_file).flat_map(|run| run.platforms_of(icd)).collect_vec();
-        match own.iter().all(|platform| !platform.devices.is_empty()) {
-            _ if own.is_empty() => rest.push(icd),
-            true => cleared.push(icd),
-            false => idle.push(icd),
-        }
+pub fn survey(bench: &Bench) -> io::Result<Probe> {
+    let view = &bench.scene.view;
+    let user_kernel = bench.user_kernel.map(|kernel| kernel.path.clone());
+    if view.icds.len() < 2 || view.loader.in_use().is_none() {
+        return Ok(Probe { together: bench.test(None, |_| {})?, user_kernel, ..Probe::default() });
     }
-    // An empty platform may have lost its devices to another driver. One child can clear a crowd of them.
-    let stay_idle = || {
-        let run = bench.list(&idle.iter().copied().cloned().collect_vec());
-        run.is_ok_and(|run| run.failure.is_none() && run.devices().next().is_none())
+    let (sender, receiver) = mpsc::channel();
+    let (together, listings) = std::thread::scope(|scope| {
+        let list = move || list_alone(bench, receiver.recv_timeout(HEAD_START).ok().as_ref());
+        let helper = std::thread::Builder::new().spawn_scoped(scope, list);
+        let together = bench.test(None, move |listing| drop(sender.send(listing.clone())));
+        (together, helper.ok().and_then(|helper| helper.join().ok()))
+    });
+    let together = together?;
+    let listings = listings.unwrap_or_else(|| list_alone(bench, Some(&together)));
+    let joint = joint(bench, &together);
+    // What only a slow start caused to be listed is dropped, so that timing cannot change a report.
+    let listings = listings.into_iter().filter(|(icd, _)| joint.doubt(icd) != Doubt::None);
+    let mut probe = Probe { user_kernel, ..Probe::default() };
+    record(&mut probe, listings.collect())?;
+
+    let again =
+        view.icds.iter().filter(|icd| joint.needs_test(icd, probe.alone.get(icd.path()))).collect_vec();
+    record(
+        &mut probe,
+        bench.prober.slots.map(&again, |icd| (*icd, bench.test(Some(from_ref(*icd)), |_| {}))),
+    )?;
+    Ok(Probe { together, ..probe })
+}
+
+fn joint<'a>(bench: &Bench<'a>, run: &'a Run) -> Joint<'a> {
+    Joint { run, icds: &bench.scene.view.icds, gpus_on_the_bus: bench.prober.gpus_on_the_bus }
+}
+
+/// Without the joint listing, every driver is in doubt.
+fn list_alone<'a>(bench: &Bench<'a>, together: Option<&Run>) -> Runs<'a> {
+    let doubt = |icd: &Icd| together.map_or(Doubt::Unclear, |run| joint(bench, run).doubt(icd));
+    let icds = &bench.scene.view.icds;
+    let idle = icds.iter().filter(|icd| doubt(icd) == Doubt::Idle).cloned().collect_vec();
+    let all_stay_idle = idle.len() > MAX_IDLE_LISTED_SINGLY
+        && bench.list(&idle).is_ok_and(|run| run.failure.is_none() && run.devices().next().is_none());
+    let is_in_doubt = |icd: &&Icd| match doubt(icd) {
+        Doubt::None => false,
+        Doubt::Idle => !all_stay_idle,
+        Doubt::Unclear => true,
     };
-    if idle.len() > bench.prober.slots.total && stay_idle() { &mut cleared } else { &mut rest }
-        .append(&mut idle);
-    (cleared, bench.prober.slots.map(&rest, |icd| (*icd, bench.list(std::slice::from_ref(*icd)))))
+    let wanted = icds.iter().filter(is_in_doubt).collect_vec();
+    bench.prober.slots.map(&wanted, |icd| (*icd, bench.list(from_ref(*icd))))
 }
 
 /// A driver that cannot be isolated, for want of a temporary folder say, just has no run of its own.

@@ -151,7 +151,13 @@ impl View<'_> {
             let them = if hidden.len() == 1 { "it" } else { "them" };
             self.page.paragraph(
                 0,
-                &format!("{}; -v shows {them}.", wording::count(hidden.len(), "harmless note")),
+                &format!(
+                    "{}; -v shows {them}.",
+                    wording::count(
+                        hidden.len(),
+                        if diagnosis.verdict == Verdict::Broken { "note" } else { "harmless note" }
+                    )
+                ),
                 Tone::Faint,
             );
         }

@@ -75,8 +75,7 @@ pub fn verdict(diagnosis: &Diagnosis) -> String {
         }
         Verdict::Degraded => format!("OpenCL is degraded: {working}"),
         Verdict::Broken if case.devices.iter().any(|tested| tested.works) => {
-            "OpenCL is broken: a device works in a careful probe, and an ordinary program does not get to it"
-                .into()
+            "OpenCL is broken: a device can compute, and an ordinary program does not get to it".into()
         }
         Verdict::Broken => "OpenCL is broken: no device works".into(),
         Verdict::Unknown if case.facts.source == Source::Log && total > 0 => {

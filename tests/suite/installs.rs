@@ -118,6 +118,15 @@ fn every_real_runtime_computes_and_no_cache_is_littered() {
 }
 
 #[test]
+fn a_soft_memory_limit_is_found_by_trial() {
+    let scratch = Scratch::with("pocl");
+    let report = scratch.shell("ulimit -S -v 200000; cl-doctor --format json").exits(1).json();
+    assert_eq!(report["fixes"][0]["resolves"], json!(["memory-limit-too-low:ulimit -v"]));
+    assert_eq!(report["fixes"][0]["confidence"], "verified");
+    scratch.shell(&format!("ulimit -S -v 200000; {} minimal", commands(&report["fixes"][0]))).exits(0);
+}
+
+#[test]
 fn a_warm_cache_does_not_hide_a_missing_linker() {
     let scratch = Scratch::with("pocl; minimal; cl-doctor");
     scratch.shell("PATH=$F cl-doctor").exits(1).says("PATH does not lead to it");

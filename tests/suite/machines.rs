@@ -91,6 +91,15 @@ fn each_broken_machine_gets_its_fix_and_its_twin_is_quiet() {
 }
 
 #[test]
+fn a_packaged_program_that_leads_nowhere_is_damage() {
+    let make = "base; lib driver-with-needs.so $LIB/libpocl.so.2; file $VENDORS/pocl.icd libpocl.so.2
+        link /opt/mold /usr/bin/ld; link libgone.so.1 $LIB/libgone.so; package binutils 2.40 /usr/bin/ld $LIB/libgone.so
+        DEPENDS=binutils package pocl 3.1 $LIB/libpocl.so.2";
+    let audits = &examine(&Scratch::new(), make, "")["facts"]["answers"]["audits"];
+    assert_eq!(audits["/usr/lib/libpocl.so.2"][0]["files"], json!([["/usr/bin/ld", "missing"]]));
+}
+
+#[test]
 fn each_distribution_gets_its_own_command() {
     let expected = [
         ("debian 13", "apt-get install ocl-icd-libopencl1 pocl-opencl-icd"),

@@ -74,7 +74,9 @@ impl Auditor<'_> {
 
     fn defect(&mut self, path: &str, checksum: Option<&String>) -> Option<Defect> {
         let info = self.root.inspect(path);
-        if info.kind == Kind::Absent {
+        // Other links may lead into packages that are not installed.
+        let is_dead_program = info.kind == Kind::Dangling && os::parent(path).ends_with("/bin");
+        if info.kind == Kind::Absent || is_dead_program {
             return Some(Defect::Missing);
         } else if info.is_denied() {
             return Some(Defect::Unreadable);

@@ -23,7 +23,7 @@ const LABELS: &str = r"(?:\.[\w-]+)*";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Field {
-    /// It can look like an address, and hold a host's name by chance.
+    /// It can look like an address.
     Version,
     /// Hosts are often named after their GPU, and requirements go by the device's name.
     Product,
@@ -87,7 +87,10 @@ fn patterns(system: &System, users: &[String]) -> [(Kind, String); 12] {
         (Kind::Mail, format!(r"[\w.+-]+@[\w-]+{LABELS}\.[A-Za-z]{{2,}}|[\w.-]+:[^\s/:@]+@[\w.-]+")),
         (
             Kind::Login,
-            format!(r"{}@[\w.-]+|[\w.-]+@[\w.-]+(?<prompt>:[~/]| ~)", any_of(users().chain(["root"]))),
+            format!(
+                r"{}@[\w.-]+|[\w.-]+@[A-Za-z][\w.-]*(?<prompt>:[~/]| ~)",
+                any_of(users().chain(["root"]))
+            ),
         ),
         (Kind::OwnFolder, format!(r"(?<above>{above}/){}(?<after>[^\w.-]|$)", any_of(users()))),
         (Kind::OthersHome, r"(?<homes>/(?:home|[Uu]sers)/)(?<other>[\w.@-]+(?: [A-Z][\w.-]*)*)".into()),
@@ -135,6 +138,7 @@ impl Secrets {
             let is_word =
                 !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric);
             let part = |name| captures.name(name).map_or("", |part| part.as_str());
+            let ends_a_prompt = !part("prompt").is_empty() && !before.ends_with('/');
             match kinds.iter().find(|kind| captures.name(kind.as_ref()).is_some()) {
                 Some(Kind::Home) if part("longer").is_empty() => REDACTED_HOME.into(),
                 Some(Kind::Home) => format!("/home/{}", numbered(whole.as_str())),
@@ -142,7 +146,7 @@ impl Secrets {
                 Some(Kind::OthersHome) => format!("{}{}", part("homes"), numbered(part("other"))),
                 Some(Kind::Serial) => format!("{}{}", part("label"), Placeholder::Serial),
                 Some(Kind::Uuid) => Placeholder::Uuid.to_string(),
-                Some(Kind::Login) if is_word || !part("prompt").is_empty() => {
+                Some(Kind::Login) if ends_a_prompt || is_word && part("prompt").is_empty() => {
                     format!("{REDACTED_USER}@{}{}", Placeholder::Host, part("prompt"))
                 }
                 _ if !is_word => whole.as_str().into(),
@@ -151,7 +155,9 @@ impl Secrets {
                 Some(Kind::Ip) if field != Field::Version && is_address(whole.as_str(), before, after) => {
                     Placeholder::Address.to_string()
                 }
-                Some(Kind::Host) if field == Field::Other => Placeholder::Host.to_string(),
+                Some(Kind::Host) if field != Field::Product || !is_model_number(whole.as_str()) => {
+                    Placeholder::Host.to_string()
+                }
                 Some(Kind::User) => REDACTED_USER.into(),
                 _ => whole.as_str().into(),
             }
@@ -166,9 +172,16 @@ fn is_address(text: &str, before: &str, after: &str) -> bool {
         || after.strip_prefix(['.', '-']).is_some_and(|rest| rest.starts_with(char::is_numeric));
     let label = before.trim_end_matches([' ', ':']).as_bytes().last_chunk::<7>();
     let follows_version = label.is_some_and(|label| label.eq_ignore_ascii_case(b"version"));
-    let is_private = text.parse::<Ipv4Addr>().is_ok_and(|address| address.is_private());
-    let is_versions_folder = before.ends_with('/') && !is_private;
+    let is_versions_folder = before.ends_with('/') && text.find('.') == Some(1);
     let is_v6 = text.parse::<Ipv6Addr>().is_ok() && text.contains(char::is_numeric);
     is_v6
         || text.parse::<Ipv4Addr>().is_ok() && !is_in_longer_number && !follows_version && !is_versions_folder
+}
+
+/// Like `a100`, `mi250x` or `rtx4090`.
+fn is_model_number(name: &str) -> bool {
+    let rest = name.trim_start_matches(char::is_alphabetic);
+    name.len() - rest.len() <= 3
+        && rest.starts_with(char::is_numeric)
+        && rest.chars().all(char::is_alphanumeric)
 }

@@ -1,11 +1,14 @@
 //! Turns actions into commands for the user's bash. This is the only place that builds shell text.
 
+mod files;
+mod install;
+
 use itertools::Itertools;
 
-use super::packages::{Packager, RUNNING_KERNEL};
-use super::{Action, Case, Need, shell};
+use super::packages::Packager;
+use super::{Action, Case, shell};
 use crate::checks::data::{Catalogue, Manager};
-use crate::facts::{Kind, Place, Source, Tool, os};
+use crate::facts::{Source, Tool, os};
 
 #[derive(Default)]
 pub struct Script {
@@ -65,21 +68,6 @@ impl Writer<'_> {
         }
     }
 
-    /// For creating or renaming something at this path.
-    fn sudo_for(&self, path: &str) -> &'static str {
-        let upwards = std::iter::successors(Some(os::parent(path)), |folder| {
-            (folder.len() > 1).then(|| os::parent(folder))
-        });
-        let nearest =
-            upwards.map_while(|folder| self.case.path(folder)).find(|info| info.kind != Kind::Absent);
-        if nearest.is_some_and(|folder| folder.writable) { "" } else { self.sudo() }
-    }
-
-    fn sudo_unless_owner(&self, path: &str) -> &'static str {
-        let owner = self.case.path(path).map(|info| info.uid);
-        if owner.is_some() && owner == self.case.facts.system.user.uid { "" } else { self.sudo() }
-    }
-
     fn run(&mut self, command: String) {
         self.script.commands.push(command);
     }
@@ -93,44 +81,6 @@ impl Writer<'_> {
             .as_ref()
             .map(|image| format!("chroot {} ", self.quote(image)));
         self.run(format!("{}{}{command}", self.sudo(), chroot.unwrap_or_default()));
-    }
-
-    fn make_folder_for(&mut self, path: &str) {
-        if !self.case.path(os::parent(path)).is_some_and(|folder| folder.exists()) {
-            self.run(format!("{}mkdir -p {}", self.sudo_for(path), self.path(os::parent(path))));
-        }
-    }
-
-    fn write_line(&mut self, path: &str, line: &str) {
-        self.make_folder_for(path);
-        let old = self.case.path(path);
-        // Writing through a link would destroy its target: a library, or from an image, a file of the host.
-        if old.is_some_and(|old| old.link || old.kind == Kind::Dangling) {
-            self.disable(path);
-        }
-        let sudo = match old.filter(|old| old.kind == Kind::File && !old.link) {
-            Some(file) if file.writable => "",
-            Some(_) => self.sudo(),
-            None => self.sudo_for(path),
-        };
-        let (line, path) = (self.quote(line), self.path(path));
-        self.run(if sudo.is_empty() {
-            format!("echo {line} > {path}")
-        } else {
-            format!("echo {line} | {sudo}tee {path}")
-        });
-    }
-
-    fn disable(&mut self, path: &str) {
-        let usual = format!("{path}.disabled");
-        let is_free = |name: &String| self.case.path(name).is_none_or(|info| info.kind == Kind::Absent);
-        let free =
-            [usual.clone()].into_iter().chain((2..100).map(|n| format!("{path}.{n}.disabled"))).find(is_free);
-        self.rename(path, &free.unwrap_or(usual));
-    }
-
-    fn rename(&mut self, from: &str, to: &str) {
-        self.run(format!("{}mv {} {}", self.sudo_for(from), self.path(from), self.path(to)));
     }
 
     fn write(&mut self, group: &[Action]) -> Option<()> {
@@ -180,16 +130,23 @@ impl Writer<'_> {
             }
             Action::CommentOut(place) => self.comment_out(place),
             Action::Set { name: variable, value } => {
-                self.variable(variable, format!("export {}={}", name(variable)?, self.quote(value)));
+                self.variable(variable, format!("export {}={}", name(variable)?, self.quote(value)), true);
             }
             Action::Append { name: variable, entry } => {
                 let (variable, entry) = (name(variable)?, self.quote(entry));
                 self.variable(
                     variable,
                     format!("export {variable}=\"${{{variable}:+${variable}:}}\"{entry}"),
+                    true,
                 );
             }
-            Action::Unset(variable) => self.variable(variable, format!("unset {}", name(variable)?)),
+            Action::Unset(variable) => self.variable(variable, format!("unset {}", name(variable)?), false),
+            Action::RaiseMemoryLimit => self.run("ulimit -S -v \"$(ulimit -H -v)\"".into()),
+            Action::AllowExecution(path) => self.as_root(&format!(
+                "mount -o remount,bind,exec \"$(findmnt -fno TARGET -T {})\"",
+                self.path(path)
+            )),
+            Action::RelinkNvidia => self.as_root("update-alternatives --auto nvidia"),
             Action::RefreshLinkerCache => self.as_root("ldconfig"),
             Action::JoinGroup(group) => {
                 // The command is typed in a shell of another account than the service's.
@@ -234,22 +191,7 @@ impl Writer<'_> {
         Some(())
     }
 
-    fn comment_out(&mut self, place: &Place) {
-        let mut file = place.file.clone();
-        // An upgrade would undo an edit of a packaged file. A copy in /etc takes its place, and lasts.
-        if !file.starts_with("/etc/") {
-            file = os::join("/etc/modprobe.d", os::file_name(&place.file));
-            self.make_folder_for(&file);
-            self.run(format!("{}cp {} {}", self.sudo_for(&file), self.path(&place.file), self.path(&file)));
-        }
-        self.run(format!("{}sed -i '{}s/^/# /' {}", self.sudo_for(&file), place.line, self.path(&file)));
-    }
-
-    fn chmod(&mut self, mode: &str, path: &str) {
-        self.run(format!("{}chmod {mode} {}", self.sudo_unless_owner(path), self.path(path)));
-    }
-
-    fn variable(&mut self, variable: &str, command: String) {
+    fn variable(&mut self, variable: &str, command: String, sets_it: bool) {
         let places = self
             .case
             .profile_lines(variable)
@@ -259,7 +201,7 @@ impl Writer<'_> {
         let note = match places.take(4).join(" and ") {
             places if !places.is_empty() => format!("To make it last, also change {variable} where it is set: {places}."),
             _ if self.case.facts.source == Source::Image => format!("Set {variable} in the image's own environment."),
-            _ if is_new && command.starts_with("export") => {
+            _ if is_new && sets_it => {
                 "To make it last, add that line to ~/.profile, or set it in the service or container that runs your program.".into()
             }
             _ if self.case.facts.source == Source::Log => format!("Also remove {variable} from the profile that sets it."),
@@ -267,37 +209,5 @@ impl Writer<'_> {
         };
         self.script.notes.push(note);
         self.run(command);
-    }
-
-    fn packages(&mut self, group: &[Action]) -> Option<()> {
-        let needs = group.iter().filter_map(|action| match action {
-            Action::Install(need) | Action::Reinstall(need) => Some(need),
-            _ => None,
-        });
-        let needs = needs.collect_vec();
-        self.script.notes.extend(needs.iter().filter_map(|need| self.packager.note(need)));
-        let names = needs.iter().map(|need| self.packager.names(need)).collect::<Option<Vec<_>>>()?.concat();
-        let with_settings = needs.iter().any(|need| matches!(need, Need::PackageWithSettings(_)));
-        let command = self.packager.command(matches!(group.first()?, Action::Reinstall(_)), with_settings)?;
-        if self.packager.assumed {
-            self.script
-                .notes
-                .push("The log does not name its distribution. These commands are for Debian.".into());
-        }
-        if self.packager.catalogue.manager() == Some(Manager::Apt) {
-            if names.iter().any(|name| name.ends_with(":i386")) {
-                self.as_root("dpkg --add-architecture i386");
-            }
-            // Images ship with no package lists, and stale ones lead to files that are gone.
-            self.as_root("apt-get update");
-        } else if command.starts_with("rpm-ostree") {
-            self.script.notes.push("Layered packages take effect after a reboot.".into());
-        }
-        let word = |name: &String| match name.strip_suffix(RUNNING_KERNEL) {
-            Some(stem) => format!("{}\"$(uname -r)\"", self.quote(stem)),
-            None => self.quote(name),
-        };
-        self.as_root(&format!("{command} {}", names.iter().unique().map(word).join(" ")));
-        Some(())
     }
 }

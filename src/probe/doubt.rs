@@ -1,0 +1,63 @@
+//! Which drivers need a run of their own, given the run with all of them. Starting a driver can cost
+//! more than testing it, so the others get none.
+
+use itertools::Itertools;
+
+use crate::facts::{DeviceKind, FLOOD_BYTES, Icd, Platform, Run};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Doubt {
+    None,
+    /// It has a platform with no device, which another driver may have caused.
+    Idle,
+    /// Its platform is missing or cannot be told from another's, or it may have more GPUs.
+    Unclear,
+}
+
+pub struct Joint<'a> {
+    pub run: &'a Run,
+    pub icds: &'a [Icd],
+    pub gpus_on_the_bus: usize,
+}
+
+impl Joint<'_> {
+    pub fn doubt(&self, icd: &Icd) -> Doubt {
+        let own = self.run.platforms_of(icd).collect_vec();
+        let has_twin = |other: &Icd| other != icd && own.iter().any(|platform| platform.is_from(other));
+        let may_have_more = |platform: &&Platform| {
+            let gpus = platform.devices.iter().filter(|device| device.kind == DeviceKind::Gpu).count();
+            (1..self.gpus_on_the_bus).contains(&gpus)
+        };
+        if own.is_empty()
+            || !icd.is_well_formed()
+            || self.icds.iter().any(has_twin)
+            || own.iter().any(may_have_more)
+        {
+            Doubt::Unclear
+        } else if own.iter().any(|platform| platform.devices.is_empty()) {
+            Doubt::Idle
+        } else {
+            Doubt::None
+        }
+    }
+
+    /// A test alone tells a bad driver from a clash, and gives the others their results.
+    pub fn needs_test(&self, icd: &Icd, alone: Option<&Run>) -> bool {
+        let went_wrong = self.run.failure.is_some() || self.run.exit_failure.is_some();
+        let suffers =
+            |platform: &Platform| !platform.devices.is_empty() && (went_wrong || !self.passed(platform));
+        match alone {
+            Some(alone) => alone.platforms.iter().any(suffers),
+            None => {
+                went_wrong || self.run.output_bytes > FLOOD_BYTES || self.run.platforms_of(icd).any(suffers)
+            }
+        }
+    }
+
+    /// All its devices are listed, and none failed.
+    fn passed(&self, platform: &Platform) -> bool {
+        let listed = || self.run.platforms.iter().filter(|other| other.is_same_as(platform));
+        listed().any(|other| other.devices.len() >= platform.devices.len())
+            && listed().flat_map(|other| &other.devices).all(|device| device.failure().is_none())
+    }
+}

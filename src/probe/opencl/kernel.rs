@@ -1,0 +1,118 @@
+//! Builds and runs kernels.
+
+use std::ffi::CString;
+use std::mem::ManuallyDrop;
+use std::ptr::{null, null_mut};
+
+use cl3::command_queue;
+use opencl3::context::Context;
+use opencl3::kernel::Kernel;
+use opencl3::memory::{Buffer, CL_MEM_WRITE_ONLY, ClMem};
+use opencl3::program::Program;
+use opencl3::types::{CL_BLOCKING, cl_context_properties, cl_uint};
+
+use super::{Enter, Handle, MAX_LONG_TEXT_CHARS, failed, text};
+use crate::facts::{Ending, Failure, Stage};
+use crate::probe::UserKernel;
+
+const ITEMS: usize = 256;
+
+// opencl3 panics in Drop when a release fails, so objects are kept in ManuallyDrop and released by hand.
+
+fn context(handle: &Handle, enter: Enter) -> Result<ManuallyDrop<Context>, Failure> {
+    enter(Stage::Context);
+    let properties = [cl3::context::CL_CONTEXT_PLATFORM, handle.platform as cl_context_properties, 0];
+    let context = Context::from_devices(&[handle.device], &properties, None, null_mut());
+    context.map(ManuallyDrop::new).map_err(failed(Stage::Context, "clCreateContext"))
+}
+
+fn build(
+    context: &Context,
+    source: &str,
+    options: &str,
+    enter: Enter,
+) -> Result<ManuallyDrop<Program>, Failure> {
+    enter(Stage::Build);
+    let program = Program::create_from_source(context, source)
+        .map_err(failed(Stage::Build, "clCreateProgramWithSource"))?;
+    let program = ManuallyDrop::new(program);
+    let options = CString::new(options).unwrap_or_default();
+    // Program::build also makes an OpenCL 1.2 query, which fails on a 1.1 driver.
+    let built = cl3::program::build_program(program.get(), context.devices(), &options, None, null_mut());
+    built.map_err(|code| Failure {
+        build_log: text(program.get_build_log(context.default_device()), MAX_LONG_TEXT_CHARS),
+        ..failed(Stage::Build, "clBuildProgram")(code)
+    })?;
+    Ok(program)
+}
+
+pub fn build_only(handle: &Handle, kernel: &UserKernel, enter: Enter) -> Result<(), Failure> {
+    let context = context(handle, enter)?;
+    let program = build(&context, &kernel.source, &kernel.options, enter)?;
+    // SAFETY: each was created above, is released once, and is not used again.
+    let _ = unsafe {
+        (cl3::program::release_program(program.get()), cl3::context::release_context(context.get()))
+    };
+    Ok(())
+}
+
+pub fn test(handle: &Handle, enter: Enter) -> Result<(), Failure> {
+    let context = context(handle, enter)?;
+    enter(Stage::Queue);
+    // opencl3's queue makes a query of its own, and would report its failure as the queue's.
+    // SAFETY: the device is the context's.
+    let queue = unsafe { command_queue::create_command_queue(context.get(), handle.device, 0) };
+    let queue = queue.map_err(failed(Stage::Queue, "clCreateCommandQueue"))?;
+
+    // A new constant on each run defeats the caches that no variable turns off. `rotate` is there
+    // because it needs the runtime's built-in library.
+    let salt = fastrand::u32(1..1 << 30);
+    let source = format!(
+        "__kernel void probe(__global uint *out) {{ uint i = get_global_id(0); out[i] = rotate(i, 2u) + {salt}u; }}"
+    );
+    let program = build(&context, &source, "", enter)?;
+    let kernel =
+        ManuallyDrop::new(Kernel::create(&program, "probe").map_err(failed(Stage::Build, "clCreateKernel"))?);
+
+    enter(Stage::Launch);
+    // SAFETY: no host pointer is given.
+    let buffer = unsafe { Buffer::<cl_uint>::create(&context, CL_MEM_WRITE_ONLY, ITEMS, null_mut()) };
+    let buffer = ManuallyDrop::new(buffer.map_err(failed(Stage::Launch, "clCreateBuffer"))?);
+    // SAFETY: the kernel's one argument is a buffer.
+    unsafe { kernel.set_arg(0, &buffer.get()) }.map_err(failed(Stage::Launch, "clSetKernelArg"))?;
+    // SAFETY: one dimension, whose size is that of the buffer.
+    let launch = unsafe {
+        command_queue::enqueue_nd_range_kernel(queue, kernel.get(), 1, null(), &ITEMS, null(), 0, null())
+    };
+    let launch = launch.map_err(failed(Stage::Launch, "clEnqueueNDRangeKernel"))?;
+    command_queue::finish(queue).map_err(failed(Stage::Launch, "clFinish"))?;
+
+    enter(Stage::Read);
+    let mut values: [cl_uint; ITEMS] = [0; ITEMS];
+    let (size, start) = (size_of_val(&values), values.as_mut_ptr().cast());
+    // SAFETY: the read blocks, and `values` is as long as the buffer.
+    let read = unsafe {
+        command_queue::enqueue_read_buffer(queue, buffer.get(), CL_BLOCKING, 0, size, start, 0, null())
+    };
+    let read = read.map_err(failed(Stage::Read, "clEnqueueReadBuffer"))?;
+    let wrong = (0..).zip(values).filter(|(index, value): &(u32, u32)| *value != index * 4 + salt).count();
+    if wrong > 0 {
+        return Err(Failure::new(Stage::Read, Ending::WrongResult { wrong, of: ITEMS }));
+    }
+
+    enter(Stage::Release);
+    // SAFETY: each was created above, is released once, and is not used again. Programs ignore these
+    // statuses, so only a crash or a hang counts.
+    let _ = unsafe {
+        [
+            cl3::event::release_event(read),
+            cl3::event::release_event(launch),
+            cl3::memory::release_mem_object(buffer.get()),
+            cl3::kernel::release_kernel(kernel.get()),
+            cl3::program::release_program(program.get()),
+            command_queue::release_command_queue(queue),
+            if handle.keeps_context { Ok(()) } else { cl3::context::release_context(context.get()) },
+        ]
+    };
+    Ok(())
+}
