@@ -1,11 +1,17 @@
 #![no_main]
 
+use std::sync::LazyLock;
+
 use cl_doctor::fuzz;
 
-// The first bytes choose the parser, so that real files serve as seeds.
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| match bytes {
-    [0x7f, ..] => fuzz::elf(bytes),
-    [b'{', ..] => fuzz::report(bytes),
-    _ if bytes.starts_with(b"glibc-") || bytes.starts_with(b"ld.so-") => fuzz::ld_cache(bytes),
-    _ => fuzz::log(bytes),
+// One parser for each run, since their speeds differ a thousandfold.
+static PARSER: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("PARSER").as_deref() {
+    Ok("elf") => fuzz::elf,
+    Ok("ld_cache") => fuzz::ld_cache,
+    Ok("icd") => fuzz::icd,
+    Ok("log") => fuzz::log,
+    Ok("report") => fuzz::report,
+    _ => panic!("set PARSER to elf, ld_cache, icd, log or report"),
 });
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| PARSER(bytes));

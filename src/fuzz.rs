@@ -1,8 +1,9 @@
 //! Entry points for fuzzing the parsers. The seeded property tests drive the same ones.
 
-use crate::collect::{elf, ld_cache};
+use crate::collect::{elf, icd_text, ld_cache};
 use crate::diagnosis::{self, Gates, Questions};
-use crate::facts::Facts;
+use crate::facts::{Facts, LoaderFamily, os};
+use crate::report::redact::{Depth, redact};
 use crate::report::{self, Markup, Style, Verbosity};
 
 pub fn elf(bytes: &[u8]) {
@@ -13,6 +14,16 @@ pub fn ld_cache(bytes: &[u8]) {
     ld_cache::parse(bytes);
 }
 
+pub fn icd(bytes: &[u8]) {
+    icd_text::requested_library(bytes, LoaderFamily::Khronos);
+    let meant = icd_text::meant_library(bytes);
+    // A fix writes that name as one line, which every loader must then read back.
+    for family in [LoaderFamily::OclIcd, LoaderFamily::Khronos] {
+        let line = meant.as_deref().map(|name| [os::bytes(name), b"\n".into()].concat());
+        assert_eq!(line.and_then(|line| icd_text::requested_library(&line, family)), meant);
+    }
+}
+
 pub fn log(bytes: &[u8]) {
     render_all(&crate::log::read(&String::from_utf8_lossy(bytes)));
 }
@@ -20,6 +31,7 @@ pub fn log(bytes: &[u8]) {
 pub fn report(bytes: &[u8]) {
     if let Ok(facts) = report::json::open(&String::from_utf8_lossy(bytes)) {
         render_all(&facts);
+        redact(facts, Depth::Everything).iter().for_each(render_all);
     }
 }
 
@@ -74,6 +86,11 @@ mod tests {
         let cache = std::fs::read("/etc/ld.so.cache").unwrap();
         assert!(super::ld_cache::parse(&cache[..cache.len().min(100)]).is_empty());
         survives_damage(super::ld_cache, &cache, 300);
+    }
+
+    #[test]
+    fn a_rewritten_icd_file_reads_back() {
+        survives_damage(super::icd, b"\xef\xbb\xbf# ours\r\n \"/opt/a b/lib.so\" # new\r\n", 5000);
     }
 
     #[test]

@@ -8,6 +8,7 @@ pub mod elf;
 mod environment;
 mod gpus;
 mod hardware;
+pub mod icd_text;
 pub mod ld_cache;
 mod linker;
 mod linker_config;

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use encoding_rs::{Encoding, UTF_8};
 use itertools::Itertools;
 
+use super::icd_text::{meant_library, requested_library};
 use super::{Environment, Root};
 use crate::facts::{Icd, Kind, LoaderFamily, LoaderTraits, PathInfo, STANDARD_VENDORS, Vendors, os};
 
@@ -169,27 +169,4 @@ fn named_by(variable: &str, library: &str) -> (Icd, Option<String>) {
     let icd =
         Icd { file, variable: Some(variable.into()), requested: Some(library.into()), ..Icd::default() };
     (icd, Some(library.into()))
-}
-
-/// ocl-icd takes the first line. The others take the whole file, less one final line feed.
-fn requested_library(content: &[u8], family: LoaderFamily) -> Option<String> {
-    let name = match family {
-        LoaderFamily::Khronos => content.strip_suffix(b"\n").unwrap_or(content),
-        LoaderFamily::OclIcd | LoaderFamily::Unknown => content.split(|byte| *byte == b'\n').next()?,
-    };
-    name.split(|byte| *byte == 0).next().filter(|name| !name.is_empty()).map(stfu8::encode_u8)
-}
-
-/// The library that the author had in mind.
-fn meant_library(content: &[u8]) -> Option<String> {
-    let content = match Encoding::for_bom(content) {
-        Some(_) => UTF_8.decode(content).0.into_owned().into_bytes(),
-        None => content.to_vec(),
-    };
-    let lines = content
-        .split(|byte| matches!(byte, b'\n' | b'\r' | 0))
-        .map(|line| stfu8::encode_u8(line.trim_ascii()));
-    let lines = lines.map(|line| line.trim().trim_matches(['"', '\'']).to_owned());
-    let line = lines.into_iter().find(|line| !line.is_empty() && !line.starts_with('#'))?;
-    Some(line.split(" #").next()?.trim_end().to_owned())
 }
