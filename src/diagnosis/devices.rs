@@ -80,6 +80,11 @@ pub fn platforms<'a>(view: &'a View) -> Vec<Listed<'a>> {
             |other: &Platform| other.is_same_as(platform) && other.devices.len() <= platform.devices.len();
         let same = unclaimed.iter().position(|(_, other)| is_identical(other));
         let same = same.or_else(|| unclaimed.iter().position(|(_, other)| loses_nothing(other)));
+        // A file with a bare name gets the copy that another file has loaded by its path.
+        let is_repeat = all.iter().any(|earlier: &Listed| identity(earlier.platform) == identity(platform));
+        let by_identity =
+            || unclaimed.iter().position(|(_, other)| is_repeat && identity(other) == identity(platform));
+        let same = same.or_else(by_identity);
         let (icd, alone) = same.map(|index| unclaimed.remove(index)).unzip();
         let by_name = || {
             let runtime = Runtime::of_platform(&platform.name)?;
