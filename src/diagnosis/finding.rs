@@ -111,10 +111,6 @@ impl Finding {
         format!("{}:{}", self.id, self.subject)
     }
 
-    pub fn has_key(&self, key: &str) -> bool {
-        key.split_once(':') == Some((self.id, &self.subject))
-    }
-
     pub fn evidence(mut self, lines: impl IntoIterator<Item = String>) -> Self {
         self.evidence.extend(lines);
         self

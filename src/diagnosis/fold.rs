@@ -1,5 +1,7 @@
 //! Runs the checks in stages, and folds each symptom under its cause: one fault, one message.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 
 use super::{Case, Finding, Severity, Target};
@@ -27,19 +29,23 @@ pub fn findings(case: &Case) -> Vec<Finding> {
 /// A finding can only be explained by an earlier one.
 fn fold(findings: Vec<Finding>) -> Vec<Finding> {
     let mut kept: Vec<Finding> = Vec::new();
+    let mut positions: HashMap<String, usize> = HashMap::new();
     for finding in findings {
-        if let Some(twin) =
-            kept.iter_mut().find(|other| other.id == finding.id && other.subject == finding.subject)
-        {
+        if let Some(twin) = positions.get(&finding.key()).and_then(|position| kept.get_mut(*position)) {
             twin.severity = twin.severity.max(finding.severity);
             twin.covers.extend(finding.covers);
             twin.evidence.extend(finding.evidence);
             continue;
         }
-        let mut causes = kept.iter_mut().filter(|cause| explains(cause, &finding)).collect_vec();
+        let position = kept.len();
+        let candidates = kept.iter_mut().take_while(|_| !finding.explained_by.is_empty());
+        let mut causes = candidates.filter(|cause| explains(cause, &finding)).collect_vec();
         causes.iter_mut().for_each(|cause| cause.severity = cause.severity.max(finding.severity));
         match causes.first_mut() {
-            None => kept.push(finding),
+            None => {
+                positions.insert(finding.key(), position);
+                kept.push(finding);
+            }
             Some(cause) if finding.informative => {
                 cause.evidence.extend([finding.summary].into_iter().chain(finding.evidence));
                 cause.fixes.extend(finding.fixes);

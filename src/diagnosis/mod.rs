@@ -17,6 +17,8 @@ mod rank;
 pub mod requirements;
 mod shell;
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -66,6 +68,8 @@ pub struct Diagnosis<'a> {
     pub verdict: Verdict,
     /// The worst first.
     pub findings: Vec<Finding>,
+    /// In `findings`, by key.
+    positions: HashMap<String, usize>,
     pub remedies: Vec<Remedy>,
     pub chains: Vec<chain::Chain>,
     pub requirements: Vec<Fulfilment>,
@@ -101,12 +105,11 @@ pub fn diagnose<'a>(facts: &'a Facts, gates: &'a Gates, questions: &'a Questions
         remedies.push(remedy);
         steps.extend(step.later.into_iter().rev());
     }
+    let findings = findings.into_iter().unique_by(Finding::key);
+    let findings = findings.sorted_by_key(|finding| std::cmp::Reverse(finding.severity)).collect_vec();
     Diagnosis {
-        findings: findings
-            .into_iter()
-            .unique_by(Finding::key)
-            .sorted_by_key(|finding| std::cmp::Reverse(finding.severity))
-            .collect(),
+        positions: findings.iter().map(Finding::key).zip(0..).collect(),
+        findings,
         requirements: gates.requirements.iter().map(|requirement| requirement.check(&case)).collect(),
         remedies: remedies
             .into_iter()
@@ -146,7 +149,7 @@ impl Diagnosis<'_> {
     }
 
     pub fn findings_of<'s>(&'s self, remedy: &'s Remedy) -> impl Iterator<Item = &'s Finding> {
-        remedy.resolves.iter().filter_map(|key| self.findings.iter().find(|finding| finding.has_key(key)))
+        remedy.resolves.iter().filter_map(|key| self.findings.get(*self.positions.get(key)?))
     }
 
     /// Whether this finding, by itself, makes the run fail.

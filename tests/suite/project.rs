@@ -48,3 +48,14 @@ fn the_binary_does_not_link_opencl() {
     let needed = Scratch::new().run("ldd $F/cl-doctor").exits(0).says("libc.so").stdout;
     assert!(!needed.contains("OpenCL"));
 }
+
+/// `cargo install --git` looks in every folder but hidden ones, and wants to find one program.
+#[test]
+fn there_is_one_package_in_view() {
+    let is_in_view = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0
+            || entry.file_name() != "target" && !entry.file_name().to_str().unwrap().starts_with('.')
+    };
+    let entries = walkdir::WalkDir::new(project("")).into_iter().filter_entry(is_in_view);
+    assert_eq!(entries.filter(|entry| entry.as_ref().unwrap().file_name() == "Cargo.toml").count(), 1);
+}
