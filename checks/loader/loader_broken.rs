@@ -20,7 +20,7 @@ pub fn run(case: &Case) -> Vec<Finding> {
             Finding::error(&file.path, format!("The loader {} is {}.", file.path, file.state)).fixes(fixes)
         }
         (_, Some((library, unmet))) if case.platforms.is_empty() => {
-            let spare = if lookup.shadowed.is_empty() { Vec::new() } else { remedies::bypass(case, library) };
+            let spare = remedies::bypass_for_spare(case, lookup, library);
             let problem =
                 if unmet.versions.is_empty() { remedies::condition(&unmet.lookup) } else { "too old".into() };
             Finding::error(

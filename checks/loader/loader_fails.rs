@@ -19,7 +19,7 @@ pub fn run(case: &Case) -> Vec<Finding> {
         .evidence(blame::output(failure));
     if let Some(library) = lookup.sound() {
         let guess = |fix: Fix| fix.confidence(Confidence::Possible);
-        let spare = if lookup.shadowed.is_empty() { Vec::new() } else { remedies::bypass(case, library) };
+        let spare = remedies::bypass_for_spare(case, lookup, library);
         finding = finding.fixes(
             spare.into_iter().chain(remedies::reinstall_owner(case, &[&library.real_path])).map(guess),
         );

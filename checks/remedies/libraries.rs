@@ -43,6 +43,11 @@ pub fn bypass(case: &Case, library: &Library) -> Vec<Fix> {
     }
 }
 
+/// The same, if a sound copy comes later in the search.
+pub fn bypass_for_spare(case: &Case, lookup: &Lookup, library: &Library) -> Vec<Fix> {
+    if lookup.shadowed.is_empty() { Vec::new() } else { bypass(case, library) }
+}
+
 /// For a library that is there and cannot be used.
 pub fn restore(case: &Case, lookup: &Lookup, damaged: &Library) -> Vec<Fix> {
     if damaged.state == LibraryState::Denied {
@@ -51,12 +56,10 @@ pub fn restore(case: &Case, lookup: &Lookup, damaged: &Library) -> Vec<Fix> {
         let title = format!("Let code run from the file system that holds {}", os::file_name(&damaged.path));
         let fix = Fix::likely(title, [Action::AllowExecution(damaged.real_path.clone())])
             .note("To make it last, take noexec out of its line in /etc/fstab, or move the files to another file system.");
-        let spare = if lookup.shadowed.is_empty() { Vec::new() } else { bypass(case, damaged) };
-        return spare.into_iter().chain([fix]).collect();
+        return bypass_for_spare(case, lookup, damaged).into_iter().chain([fix]).collect();
     }
     let reinstall = reinstall_owner(case, &[&damaged.real_path, &damaged.path]);
-    let has_spare = reinstall.is_none() && !lookup.shadowed.is_empty();
-    reinstall.into_iter().chain(if has_spare { bypass(case, damaged) } else { Vec::new() }).collect()
+    reinstall.map_or_else(|| bypass_for_spare(case, lookup, damaged), |fix| vec![fix])
 }
 
 /// For a library that the dynamic linker does not get.
