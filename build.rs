@@ -1,9 +1,47 @@
-//! Builds the watcher, the library that `cl-doctor run` has ld.so put in each process.
+//! Lists the checks, and builds the watcher, the library that `cl-doctor run` has ld.so put in each process.
 
 use std::env::var;
 use std::process::Command;
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+fn main() -> Outcome {
+    list_checks()?;
+    build_watcher()
+}
+
+/// Each `checks/FOLDER/ID.rs` with its page, so that one without a page or a `mod` line does not compile.
+fn list_checks() -> Outcome {
+    println!("cargo::rerun-if-changed=checks");
+    let mut entries = Vec::new();
+    for folder in std::fs::read_dir("checks")? {
+        for file in folder?.path().read_dir().into_iter().flatten() {
+            let path = file?.path().display().to_string();
+            let name = path
+                .strip_prefix("checks/")
+                .and_then(|name| name.strip_suffix(".rs"));
+            let Some((folder, id)) = name
+                .and_then(|name| name.split_once('/'))
+                .filter(|(_, id)| !id.starts_with('.'))
+            else {
+                continue;
+            };
+            let page =
+                format!(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/checks/{folder}/{id}.md")"#);
+            entries.push(format!(
+                "{folder}::{id}::CHECK.with_page({folder:?}, include_str!({page}))"
+            ));
+        }
+    }
+    entries.sort();
+    let list = format!("[{}]", entries.join(",\n"));
+    Ok(std::fs::write(
+        format!("{}/checks.rs", var("OUT_DIR")?),
+        list,
+    )?)
+}
+
+fn build_watcher() -> Outcome {
     println!("cargo::rerun-if-changed=src/watch/watcher");
     let output = format!("{}/watcher.so", var("OUT_DIR")?);
     let is_supported = ["x86_64", "aarch64"].contains(&var("CARGO_CFG_TARGET_ARCH")?.as_str())

@@ -1,15 +1,9 @@
 //! Whether the program gets the other libraries that it needs to start.
 
-use crate::advice::libraries;
-use crate::model::{Check, Finding, Inventory, Link, Role, Severity};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "app-dependency-missing",
-    Role::Cause,
-    Link::ProgramLibraries,
-    include_str!("app_dependency_missing.md"),
-)
-.looks(check);
+pub const CHECK: Check =
+    Check::cause("app-dependency-missing", Link::ProgramLibraries).rule(Many(check));
 
 fn check(machine: &Inventory) -> Vec<Finding> {
     let Some(program) = &machine.facts.program else {

@@ -1,22 +1,13 @@
 //! Whether the program uses OpenCL at all.
 
-use crate::facts::Program;
-use crate::model::{Check, Finding, Inventory, Link, Role};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "app-no-opencl",
-    Role::Premise,
-    Link::Program,
-    include_str!("app_no_opencl.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::premise("app-no-opencl", Link::Program).rule(One(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let Some(program) = &machine.facts.program else {
-        return Vec::new();
-    };
+fn check(machine: &Inventory) -> Option<Finding> {
+    let program = machine.facts.program.as_ref()?;
     if program.usage.is_some() || machine.trace().is_some() {
-        return Vec::new();
+        return None;
     }
     let summary = format!(
         "{} does not use OpenCL, as far as its files show.",
@@ -24,11 +15,11 @@ fn check(machine: &Inventory) -> Vec<Finding> {
     );
     let plug_in = "Neither it nor its libraries link libOpenCL or hold its name. If a plug-in \
                    does, give that to `cl-doctor app`.";
-    vec![
+    Some(
         Finding::note(&program.path, summary)
             .evidence([plug_in.into()])
             .evidence(about_script(program)),
-    ]
+    )
 }
 
 fn about_script(program: &Program) -> Option<String> {

@@ -1,24 +1,14 @@
 //! Whether the program runs under another dynamic linker than the system's.
 
-use crate::model::{Check, Finding, Inventory, Link, Role};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "app-own-linker",
-    Role::Cause,
-    Link::Program,
-    include_str!("app_own_linker.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::cause("app-own-linker", Link::Program).rule(One(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let Some(program) = &machine.facts.program else {
-        return Vec::new();
-    };
-    let Some(linker) = &program.own_linker else {
-        return Vec::new();
-    };
+fn check(machine: &Inventory) -> Option<Finding> {
+    let program = machine.facts.program.as_ref()?;
+    let linker = program.own_linker.as_ref()?;
     if machine.foreign_architecture().is_some() {
-        return Vec::new();
+        return None;
     }
     let summary = format!(
         "The program brings its own dynamic linker, {linker}, which may not find the system's \
@@ -26,5 +16,5 @@ fn check(machine: &Inventory) -> Vec<Finding> {
     );
     let evidence = "A probe would not stand in for it, so none was run. Run a cl-doctor that was \
                     built with the same tools as the program.";
-    vec![Finding::note(linker, summary).evidence([evidence.into()])]
+    Some(Finding::note(linker, summary).evidence([evidence.into()]))
 }

@@ -1,33 +1,16 @@
 //! Whether PoCL can write, and run, what it builds in its cache folder.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::advice::{permissions, private};
-use crate::facts::{CacheFolder, CacheProblem, Icd, Kind, PathInfo, User, os};
-use crate::model::{
-    Action, Check, Confidence, Finding, Fix, FixKind, Inventory, Link, Role, Search, Target,
-};
-use crate::tables::Runtime;
-
-pub const CHECK: Check = Check::new(
-    "build-cache-unusable",
-    Role::Cause,
-    Link::Build,
-    include_str!("build_cache_unusable.md"),
-)
-.searches(check);
+pub const CHECK: Check = Check::cause("build-cache-unusable", Link::Build).rule(SearchOne(check));
 
 const CACHE_VARIABLE: &str = "POCL_CACHE_DIR";
 const TEMPORARY_FOLDERS: [&str; 3] = ["/var/tmp", "/tmp", "/dev/shm"];
 
-fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
-    let Some(cache) = &machine.view.pocl_cache else {
-        return Vec::new();
-    };
-    let Some(problem) = cache.problem else {
-        return Vec::new();
-    };
-    let is_pocl = |icd: &&Icd| icd.would_load() && Runtime::of_icd(icd) == Some(Runtime::Pocl);
+fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
+    let cache = machine.view.pocl_cache.as_ref()?;
+    let problem = cache.problem?;
+    let is_pocl = |icd: &&Icd| icd.would_load() && icd.is_of(Runtime::Pocl);
     let targets = machine
         .view
         .icds
@@ -42,7 +25,7 @@ fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
         .iter()
         .any(|device| device.runtime == Some(Runtime::Pocl) && device.info.works());
     if targets.is_empty() || works && !is_partial {
-        return Vec::new();
+        return None;
     }
     let (path, blocker) = (&cache.path, blocker(cache));
     let which = if is_partial {
@@ -73,7 +56,7 @@ fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
         problem,
         if is_partial { path } else { blocker },
     );
-    vec![finding.fixes(mend).fixes(elsewhere(machine, search, cache))]
+    Some(finding.fixes(mend).fixes(elsewhere(machine, search, cache)))
 }
 
 fn blocker(cache: &CacheFolder) -> &str {
@@ -92,7 +75,7 @@ fn mend(
     problem: CacheProblem,
     blocker: &str,
 ) -> Option<Fix> {
-    let user = &machine.facts.system.user;
+    let user = &machine.system.user;
     if let Some(fix) = give_a_home(machine).or_else(|| give_a_cache(machine, cache, problem)) {
         return Some(fix);
     }
@@ -131,7 +114,7 @@ fn give_a_home(machine: &Inventory) -> Option<Fix> {
             .path(path)
             .is_some_and(|info| info.kind == Kind::Absent)
     };
-    let home = machine.facts.system.user.home.as_ref().filter(is_absent)?;
+    let home = machine.system.user.home.as_ref().filter(is_absent)?;
     // Debian counts on /nonexistent never being made.
     let places = [
         home.clone(),
@@ -154,7 +137,7 @@ fn give_a_cache(machine: &Inventory, cache: &CacheFolder, problem: CacheProblem)
     let account = machine
         .other_account()
         .filter(|_| machine.named_unit().is_none())?;
-    let home = machine.facts.system.user.own_home()?;
+    let home = machine.system.user.own_home()?;
     let folder = os::join(home, ".cache");
     let is_roots = cache.nearest.path == home && cache.nearest.uid == 0;
     if problem != CacheProblem::Denied || !is_roots || !os::is_within(&cache.path, &folder) {
@@ -183,7 +166,7 @@ fn take_back(user: &User, closed: &PathInfo, folder: &str) -> Fix {
 }
 
 fn elsewhere(machine: &Inventory, search: &Search, cache: &CacheFolder) -> Vec<Fix> {
-    let uid = machine.facts.system.user.uid;
+    let uid = machine.system.user.uid;
     let mut fixes = Vec::new();
     for folder in TEMPORARY_FOLDERS {
         let path = format!("{folder}/pocl-cache-{}", uid.unwrap_or_default());

@@ -1,16 +1,8 @@
 //! Whether a device refuses to build the test kernel.
 
-use crate::advice::failures;
-use crate::facts::{Ending, Stage};
-use crate::model::{Check, Finding, Inventory, Link, Role};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "build-fails",
-    Role::Symptom,
-    Link::Build,
-    include_str!("build_fails.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::symptom("build-fails", Link::Build).rule(Many(check));
 
 fn check(machine: &Inventory) -> Vec<Finding> {
     failures::findings(machine, |failure| {

@@ -1,10 +1,5 @@
 //! Whether a build says that the compiler's own headers are missing. Only rules for messages find it.
 
-use crate::model::{Check, Link, Role};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "build-headers-missing",
-    Role::SuspectedCause,
-    Link::Build,
-    include_str!("build_headers_missing.md"),
-);
+pub const CHECK: Check = Check::suspected_cause("build-headers-missing", Link::Build);

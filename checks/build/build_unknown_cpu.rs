@@ -1,10 +1,5 @@
 //! Whether a build says that LLVM does not know this processor. Only rules for messages find it.
 
-use crate::model::{Check, Link, Role};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "build-unknown-cpu",
-    Role::SuspectedCause,
-    Link::Build,
-    include_str!("build_unknown_cpu.md"),
-);
+pub const CHECK: Check = Check::suspected_cause("build-unknown-cpu", Link::Build);

@@ -1,19 +1,10 @@
 //! Whether the user's kernel builds on each device that ran the test kernel.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::advice::{failures, other_devices};
-use crate::facts::{Outcome, os};
-use crate::model::{Check, Finding, Fix, Inventory, Link, Role, SourceError};
-
-pub const CHECK: Check = Check::new(
-    "kernel-does-not-compile",
-    Role::Cause,
-    Link::Build,
-    include_str!("kernel_does_not_compile.md"),
-)
-.looks(check)
-.gates_kernel();
+pub const CHECK: Check = Check::cause("kernel-does-not-compile", Link::Build)
+    .rule(Many(check))
+    .gates_kernel();
 
 fn check(machine: &Inventory) -> Vec<Finding> {
     let Some(probe) = &machine.view.probe else {

@@ -1,16 +1,8 @@
 //! Whether a driver returns an error or a wrong result, other than in the build.
 
-use crate::advice::failures;
-use crate::facts::{Ending, Stage};
-use crate::model::{Check, Finding, Inventory, Link, Role};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "device-fails",
-    Role::Symptom,
-    Link::Run,
-    include_str!("device_fails.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::symptom("device-fails", Link::Run).rule(Many(check));
 
 fn check(machine: &Inventory) -> Vec<Finding> {
     failures::findings(machine, |failure| match failure.ending {

@@ -1,17 +1,9 @@
 //! Whether a runtime gets the compiler libraries that it opens once it runs.
 
-use crate::advice::{icds, libraries, packages};
-use crate::facts::{Container, Icd, Library, Linked, Lookup, Source};
-use crate::model::{Check, Finding, Fix, Inventory, Link, Role, Severity, Target};
-use crate::tables::Runtime;
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "driver-compiler-missing",
-    Role::Cause,
-    Link::DriverParts,
-    include_str!("driver_compiler_missing.md"),
-)
-.looks(check);
+pub const CHECK: Check =
+    Check::cause("driver-compiler-missing", Link::DriverParts).rule(Many(check));
 
 fn check(machine: &Inventory) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -63,8 +55,8 @@ fn finding(machine: &Inventory, icd: &Icd, compiler: &Linked) -> Option<Finding>
 
 fn provide(machine: &Inventory, icd: &Icd, driver: &Library, compiler: &Lookup) -> Vec<Fix> {
     let name = &compiler.name;
-    if let Some(container) = machine.facts.system.container
-        && Runtime::of_icd(icd) == Some(Runtime::Nvidia)
+    if let Some(container) = machine.system.container
+        && icd.is_of(Runtime::Nvidia)
     {
         if container == Container::Apptainer {
             return vec![Fix::advice(format!(

@@ -1,15 +1,9 @@
 //! Whether a driver needs a library that ld.so does not find, or finds damaged.
 
-use crate::advice::{icds, libraries};
-use crate::model::{Check, Finding, FixKind, Inventory, Link, Role, Target};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "driver-dependency-missing",
-    Role::Cause,
-    Link::Dependencies,
-    include_str!("driver_dependency_missing.md"),
-)
-.looks(check);
+pub const CHECK: Check =
+    Check::cause("driver-dependency-missing", Link::Dependencies).rule(Many(check));
 
 fn check(machine: &Inventory) -> Vec<Finding> {
     let mut findings = Vec::new();

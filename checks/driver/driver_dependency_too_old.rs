@@ -1,19 +1,9 @@
 //! Whether a driver gets a library that lacks a version tag it needs.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::advice::{icds, libraries};
-use crate::facts::{Icd, Unmet};
-use crate::model::{Check, Finding, FixKind, Inventory, Link, Role, Target};
-use crate::tables::version_numbers;
-
-pub const CHECK: Check = Check::new(
-    "driver-dependency-too-old",
-    Role::Cause,
-    Link::Dependencies,
-    include_str!("driver_dependency_too_old.md"),
-)
-.looks(check);
+pub const CHECK: Check =
+    Check::cause("driver-dependency-too-old", Link::Dependencies).rule(Many(check));
 
 fn check(machine: &Inventory) -> Vec<Finding> {
     let unmet = machine.unmet_dependencies().into_iter();

@@ -1,18 +1,9 @@
 //! Whether the packages behind a failing driver have lost or altered files.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::advice::{icds, permissions};
-use crate::facts::{Damage, Defect, Icd, os};
-use crate::model::{Action, Check, Finding, Fix, Inventory, Link, Need, Role, Search, Target};
-
-pub const CHECK: Check = Check::new(
-    "driver-files-damaged",
-    Role::SuspectedCause,
-    Link::DriverParts,
-    include_str!("driver_files_damaged.md"),
-)
-.searches(check);
+pub const CHECK: Check =
+    Check::suspected_cause("driver-files-damaged", Link::DriverParts).rule(SearchMany(check));
 
 const MAX_PACKAGES_NAMED: usize = 5;
 

@@ -1,16 +1,8 @@
 //! Whether a driver stops answering.
 
-use crate::advice::failures;
-use crate::facts::Ending;
-use crate::model::{Check, Finding, Inventory, Link, Role};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "driver-hangs",
-    Role::Symptom,
-    Link::Driver,
-    include_str!("driver_hangs.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::symptom("driver-hangs", Link::Driver).rule(Many(check));
 
 fn check(machine: &Inventory) -> Vec<Finding> {
     failures::findings(machine, |failure| {

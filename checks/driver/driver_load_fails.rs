@@ -1,24 +1,13 @@
 //! Whether dlopen refuses a driver whose files look sound.
 
-use crate::advice::{icds, packages};
-use crate::facts::Icd;
-use crate::model::{Check, Finding, FixKind, Inventory, Link, Role, Target};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "driver-load-fails",
-    Role::Symptom,
-    Link::Dependencies,
-    include_str!("driver_load_fails.md"),
-)
-.looks(check);
+pub const CHECK: Check =
+    Check::symptom("driver-load-fails", Link::Dependencies).rule(EachSilentIcd(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let sound = machine.silent_icds().filter(|icd| icd.would_load());
-    sound.filter_map(|icd| finding(machine, icd)).collect()
-}
-
-fn finding(machine: &Inventory, icd: &Icd) -> Option<Finding> {
-    let error = machine.alone(icd)?.load_error.as_ref()?;
+fn check(machine: &Inventory, icd: &Icd) -> Option<Finding> {
+    let alone = machine.alone(icd).filter(|_| icd.would_load())?;
+    let error = alone.load_error.as_ref()?;
     let summary = format!("{} does not load: {error}", icds::driver_label(icd));
     let mut finding = Finding::warning(icd.path(), summary);
     let reinstall = packages::reinstall_owner(machine, &[&icd.driver()?.real_path]);

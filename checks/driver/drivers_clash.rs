@@ -1,21 +1,8 @@
 //! Whether drivers that each work alone fail together, and which they are.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::advice::{failures, icds};
-use crate::facts::{Failure, Icd, LoaderFamily, Stage};
-use crate::model::{
-    Action, Check, Device, Finding, Fix, FixKind, Gpu, Inventory, Link, Role, Search, Severity,
-    Target, narrow,
-};
-
-pub const CHECK: Check = Check::new(
-    "drivers-clash",
-    Role::Symptom,
-    Link::Coexistence,
-    include_str!("drivers_clash.md"),
-)
-.searches(check);
+pub const CHECK: Check = Check::symptom("drivers-clash", Link::Coexistence).rule(SearchOne(check));
 
 const MAX_DISABLED: usize = 3;
 
@@ -25,10 +12,8 @@ enum Clash<'a> {
     DevicesVanish,
 }
 
-fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
-    let Some(clash) = clash(machine) else {
-        return Vec::new();
-    };
+fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
+    let clash = clash(machine)?;
     let mut parties = parties(machine, search);
     let subject = parties.iter().map(|icd| icd.path()).join("+");
     let names = parties.iter().map(|icd| icds::label(icd)).join(" and ");
@@ -65,12 +50,12 @@ fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
         finding.fixes.push(icds::disable(icd, FixKind::Workaround));
     }
     let targets = parties.iter().map(|icd| Target::of(icd));
-    vec![
+    Some(
         finding
             .covers(targets.clone())
             .explained_by(targets)
             .informative(),
-    ]
+    )
 }
 
 fn clash<'a>(machine: &Inventory<'a>) -> Option<Clash<'a>> {

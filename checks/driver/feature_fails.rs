@@ -1,30 +1,10 @@
 //! Whether a working device fails a test of a feature that it claims.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::advice::{failures, messages, other_devices, runtimes};
-use crate::facts::{Ending, Log};
-use crate::model::{
-    Check, Device, Finding, Fix, Inventory, Link, Role, Severity, Stuck, Target, driver_message,
-};
-use crate::tables::Runtime;
+pub const CHECK: Check = Check::cause("feature-fails", Link::Run).rule(EachDevice(check));
 
-pub const CHECK: Check = Check::new(
-    "feature-fails",
-    Role::Cause,
-    Link::Run,
-    include_str!("feature_fails.md"),
-)
-.looks(check);
-
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let devices = machine.devices.iter().enumerate();
-    devices
-        .filter_map(|(position, device)| finding(machine, position, device))
-        .collect()
-}
-
-fn finding(machine: &Inventory, position: usize, device: &Device) -> Option<Finding> {
+fn check(machine: &Inventory, device: &Device) -> Option<Finding> {
     let failed = device.failed_tests();
     let names = failed.iter().map(|(test, _)| test.name).join(", ");
     let (_, first) = failed.first()?;
@@ -63,12 +43,10 @@ fn finding(machine: &Inventory, position: usize, device: &Device) -> Option<Find
         finding.fixes = cause.fixes;
     }
 
-    if let Some(process) = machine.watched_process() {
-        let is_its = process
-            .took
-            .iter()
-            .filter_map(|name| machine.device_named(name))
-            .any(|own| own.key == device.key);
+    if machine.watched_process().is_some() {
+        let is_its = machine
+            .taken_device()
+            .is_some_and(|own| own.key == device.key);
         let crashes_too = failed
             .iter()
             .any(|(_, failure)| matches!(failure.ending, Ending::Signal { .. }));
@@ -102,7 +80,7 @@ fn finding(machine: &Inventory, position: usize, device: &Device) -> Option<Find
             .push(other_devices::choose(machine, other, device, because));
     }
     if let (Some(Runtime::Clover), Some(gpu), Some(icd)) =
-        (device.runtime, machine.gpu_of(position), device.icd)
+        (device.runtime, machine.gpu_of(device), device.icd)
     {
         finding
             .fixes

@@ -1,22 +1,14 @@
 //! Whether no device works although a runtime is installed. It folds under any cause.
 
-use crate::advice::{failures, packages};
-use crate::facts::Icd;
-use crate::model::{Action, Check, Finding, Fix, FixKind, Inventory, Link, Role, Target};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "no-working-device",
-    Role::Symptom,
-    Link::Outcome,
-    include_str!("no_working_device.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::symptom("no-working-device", Link::Outcome).rule(One(check));
 
 const MAX_REINSTALLS: usize = 3;
 
-fn check(machine: &Inventory) -> Vec<Finding> {
+fn check(machine: &Inventory) -> Option<Finding> {
     if machine.may_work() || machine.has_no_runtime() || machine.gets_driver_at_start() {
-        return Vec::new();
+        return None;
     }
     let summary = "No driver gives a working device, and no check found the cause.";
     let mut finding = Finding::error("devices", summary);
@@ -38,5 +30,5 @@ fn check(machine: &Inventory) -> Vec<Finding> {
     let finding = finding
         .fixes(packages::cpu_fallback(machine))
         .fix(ask.kind(FixKind::Fallback));
-    vec![finding.explained_by([Target::Anything])]
+    Some(finding.explained_by([Target::Anything]))
 }

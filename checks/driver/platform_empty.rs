@@ -1,46 +1,15 @@
 //! Whether a driver loads and has no device, when no GPU is waiting for it.
 
-use crate::advice::{failures, icds, rusticl};
-use crate::facts::{Icd, LibraryRole};
-use crate::model::{Check, Finding, Inventory, Link, Role, Target};
-use crate::tables::{Runtime, Status};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "platform-empty",
-    Role::Symptom,
-    Link::Outcome,
-    include_str!("platform_empty.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::symptom("platform-empty", Link::Outcome).rule(EachIcd(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for icd in &machine.view.icds {
-        let is_driver = icd
-            .driver()
-            .is_some_and(|driver| driver.role == LibraryRole::Driver);
-        let has_unlisted_gpu = machine.gpus_waiting_on(icd).any(|gpu| !gpu.is_listed());
-        if icd.would_load()
-            && is_driver
-            && ran_and_listed_nothing(machine, icd)
-            && !has_unlisted_gpu
-        {
-            findings.push(finding(machine, icd));
-        }
+fn check(machine: &Inventory, icd: &Icd) -> Option<Finding> {
+    let is_driver = icd.would_load() && icd.driver()?.role == LibraryRole::Driver;
+    let has_unlisted_gpu = machine.gpus_waiting_on(icd).any(|gpu| !gpu.is_listed());
+    if !is_driver || has_unlisted_gpu || !ran_and_listed_nothing(machine, icd) {
+        return None;
     }
-    findings
-}
-
-fn ran_and_listed_nothing(machine: &Inventory, icd: &Icd) -> bool {
-    match machine.alone(icd) {
-        Some(run) => {
-            run.failure.is_none() && run.load_error.is_none() && run.devices().next().is_none()
-        }
-        None => machine.has_platform_from(icd) && !machine.has_device_from(icd),
-    }
-}
-
-fn finding(machine: &Inventory, icd: &Icd) -> Finding {
     let mut evidence = Vec::new();
     for platform in machine
         .platforms
@@ -61,16 +30,25 @@ fn finding(machine: &Inventory, icd: &Icd) -> Finding {
         Some(Runtime::Rusticl) => machine
             .variable(rusticl::RUSTICL_ENABLE)
             .is_some_and(|drivers| drivers.contains(rusticl::CPU_DRIVER)),
-        _ => !Runtime::icd_needs_gpu(icd),
+        _ => !icd.needs_gpu(),
     };
     if !runs_on_the_cpu {
         let summary = format!("{label} is installed and has no device here, which is harmless.");
-        return Finding::note(icd.path(), summary).evidence(evidence);
+        return Some(Finding::note(icd.path(), summary).evidence(evidence));
     }
     let mut finding = Finding::note(icd.path(), format!("{label} lists no device."));
     // A CPU runtime always has its hardware, so its silence is worth a search.
     if runtime.is_some() || !machine.works() {
         finding.explained_by.push(Target::of(icd));
     }
-    finding.evidence(evidence).informative()
+    Some(finding.evidence(evidence).informative())
+}
+
+fn ran_and_listed_nothing(machine: &Inventory, icd: &Icd) -> bool {
+    match machine.alone(icd) {
+        Some(run) => {
+            run.failure.is_none() && run.load_error.is_none() && run.devices().next().is_none()
+        }
+        None => machine.has_platform_from(icd) && !machine.has_device_from(icd),
+    }
 }

@@ -1,11 +1,5 @@
 //! Whether `--require` asks for what no repair would bring. The gates judge that, and no rule.
 
-use crate::model::{Check, Link, Role};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "requirement-unmet",
-    Role::Cause,
-    Link::Outcome,
-    include_str!("requirement_unmet.md"),
-)
-.judges_requirements();
+pub const CHECK: Check = Check::cause("requirement-unmet", Link::Outcome).judges_requirements();

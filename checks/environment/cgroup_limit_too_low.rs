@@ -1,18 +1,9 @@
 //! Whether a failing driver has met the memory or task limit of its container, job or service.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::advice::limits;
-use crate::facts::{CgroupLimit, Container, Controller, Icd, PLENTY, size};
-use crate::model::{Check, Finding, Fix, Inventory, Link, Role, Search, Target};
-
-pub const CHECK: Check = Check::new(
-    "cgroup-limit-too-low",
-    Role::SuspectedCause,
-    Link::Limits,
-    include_str!("cgroup_limit_too_low.md"),
-)
-.searches(check);
+pub const CHECK: Check =
+    Check::suspected_cause("cgroup-limit-too-low", Link::Limits).rule(SearchMany(check));
 
 /// A compiler needs about this much, and a CPU runtime a thread for each core.
 const TIGHT_MEMORY: u64 = 256 << 20;
@@ -61,7 +52,7 @@ fn has_met(machine: &Inventory, icd: &Icd, controller: Controller, limit: &Cgrou
 }
 
 fn raise(machine: &Inventory, controller: Controller) -> Fix {
-    let system = &machine.facts.system;
+    let system = &machine.system;
     Fix::advice(match (controller, system.container) {
         (Controller::Memory, Some(Container::Kubernetes)) => {
             "Raise the pod's resources.limits.memory"

@@ -1,22 +1,13 @@
 //! Whether OCL_ICD_DEFAULT_PLATFORM names a platform that exists.
 
-use crate::facts::LoaderVariable;
-use crate::model::{Check, Finding, Fix, FixKind, Inventory, Link, Role};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "default-platform-invalid",
-    Role::Cause,
-    Link::Settings,
-    include_str!("default_platform_invalid.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::cause("default-platform-invalid", Link::Settings).rule(One(check));
 
 const VARIABLE: LoaderVariable = LoaderVariable::OclIcdDefaultPlatform;
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let Some(value) = machine.variable(VARIABLE.name()) else {
-        return Vec::new();
-    };
+fn check(machine: &Inventory) -> Option<Finding> {
+    let value = machine.variable(VARIABLE.name())?;
     let count = machine
         .platforms
         .iter()
@@ -27,12 +18,12 @@ fn check(machine: &Inventory) -> Vec<Finding> {
         .parse()
         .is_ok_and(|index: usize| index < count);
     if is_valid || count == 0 || !machine.view.loader.honours(VARIABLE) {
-        return Vec::new();
+        return None;
     }
     let summary = format!(
         "{VARIABLE} is \"{value}\", and the last platform is number {}, so programs that ask for the default one fail.",
         count - 1
     );
     let fix = Fix::unset(VARIABLE.name()).kind(FixKind::Cleanup);
-    vec![Finding::warning(VARIABLE.name(), summary).fix(fix)]
+    Some(Finding::warning(VARIABLE.name(), summary).fix(fix))
 }

@@ -1,14 +1,8 @@
 //! Whether a runtime's list of visible devices leaves out every GPU.
 
-use crate::model::{Check, Finding, Fix, Inventory, Link, Role};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "devices-hidden",
-    Role::Cause,
-    Link::Settings,
-    include_str!("devices_hidden.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::cause("devices-hidden", Link::Settings).rule(Many(check));
 
 fn check(machine: &Inventory) -> Vec<Finding> {
     let mut findings = Vec::new();

@@ -1,17 +1,9 @@
 //! Whether a GPU works once one of its runtime's known switches is set.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::model::{Action, Check, Finding, Fix, Gpu, Inventory, Link, Role, Search};
-use crate::tables::{SWITCHES, Switch, version_numbers};
-
-pub const CHECK: Check = Check::new(
-    "driver-needs-switch",
-    Role::SearchedCause,
-    Link::Driver,
-    include_str!("driver_needs_switch.md"),
-)
-.searches(check);
+pub const CHECK: Check =
+    Check::searched_cause("driver-needs-switch", Link::Driver).rule(SearchMany(check));
 
 fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -49,7 +41,7 @@ fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
 }
 
 fn applies(machine: &Inventory, gpu: &Gpu, switch: &Switch) -> bool {
-    let kernel = version_numbers(&machine.facts.system.kernel);
+    let kernel = version_numbers(&machine.system.kernel);
     gpu.serving.contains(&switch.runtime)
         && gpu.is_listed() == switch.listed
         && (switch.gfx.is_none() || gpu.family.is_some_and(|family| family.gfx == switch.gfx))

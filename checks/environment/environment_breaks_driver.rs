@@ -1,19 +1,10 @@
 //! Whether drivers do better without some variables, and which are the fewest that matter.
 
-use itertools::Itertools;
-
+use crate::checks::prelude::*;
 use crate::facts::LoaderVariable::{OclIcdFilenames, OclIcdVendors, OpenclVendorPath};
-use crate::facts::{Icd, LoaderVariable, os};
-use crate::model::{Action, Check, Finding, Fix, Inventory, Link, Role, Search, narrow};
-use crate::tables::VARIABLES;
 
-pub const CHECK: Check = Check::new(
-    "environment-breaks-driver",
-    Role::SearchedCause,
-    Link::Settings,
-    include_str!("environment_breaks_driver.md"),
-)
-.searches(check);
+pub const CHECK: Check =
+    Check::searched_cause("environment-breaks-driver", Link::Settings).rule(SearchOne(check));
 
 const LISTS: [&str; 3] = ["LD_LIBRARY_PATH", "LD_PRELOAD", "OPENCL_LAYERS"];
 /// These choose the drivers. Without them a trial would just try other drivers.
@@ -27,12 +18,10 @@ struct Suspect<'a> {
     entry: Option<&'a str>,
 }
 
-fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
+fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
     let culprits = culprits(machine, search, suspects(machine, search));
     let actions = removal(&culprits);
-    let Some(after) = search.after(&actions) else {
-        return Vec::new();
-    };
+    let after = search.after(&actions)?;
 
     let settings = culprits
         .iter()
@@ -53,7 +42,7 @@ fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
         actions,
     );
     let finding = Finding::warning(subject, format!("The setting {settings} {effect}."));
-    vec![finding.fix(fix).covers(after.improvements(machine)).local()]
+    Some(finding.fix(fix).covers(after.improvements(machine)).local())
 }
 
 fn suspects<'a>(machine: &Inventory<'a>, search: &Search) -> Vec<Suspect<'a>> {

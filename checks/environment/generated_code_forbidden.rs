@@ -1,27 +1,17 @@
 //! Whether a driver fails in a process that may not make written memory executable.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::advice::services;
-use crate::facts::Icd;
-use crate::model::{Action, Check, Device, Finding, Fix, Inventory, Link, Role, Search, Target};
-use crate::tables::Runtime;
+pub const CHECK: Check =
+    Check::searched_cause("generated-code-forbidden", Link::Limits).rule(SearchOne(check));
 
-pub const CHECK: Check = Check::new(
-    "generated-code-forbidden",
-    Role::SearchedCause,
-    Link::Limits,
-    include_str!("generated_code_forbidden.md"),
-)
-.searches(check);
-
-fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
+fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
     if !machine.view.restrictions.generated_code_forbidden {
-        return Vec::new();
+        return None;
     }
     // PoCL links a file and loads that, and a GPU runs its own code.
     let generates_code = |icd: &&Icd| {
-        Runtime::of_icd(icd) != Some(Runtime::Pocl)
+        !icd.is_of(Runtime::Pocl)
             && !machine.failures_with(icd).is_empty()
             && !machine.devices_of(icd).any(Device::is_gpu)
     };
@@ -31,7 +21,7 @@ fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
         .map(Target::of)
         .collect_vec();
     if targets.is_empty() {
-        return Vec::new();
+        return None;
     }
     let fix = match (machine.unit(), machine.confinement()) {
         (Some(unit), None) => Fix::likely(
@@ -47,10 +37,10 @@ fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
         ),
     };
     let summary = "This process may not run code that it has written to memory, and a driver does that with each kernel.";
-    vec![
+    Some(
         Finding::warning("MemoryDenyWriteExecute", summary)
             .fix(fix)
             .covers(targets)
             .local(),
-    ]
+    )
 }

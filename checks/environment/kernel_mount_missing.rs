@@ -1,18 +1,9 @@
 //! Whether a driver fails where /sys, /proc or /dev is not mounted, as in a bare chroot.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::facts::{Icd, KernelMount};
-use crate::model::{Action, Check, Finding, Fix, Inventory, Link, Role, Search, Target};
-use crate::tables::Runtime;
-
-pub const CHECK: Check = Check::new(
-    "kernel-mount-missing",
-    Role::SuspectedCause,
-    Link::Surroundings,
-    include_str!("kernel_mount_missing.md"),
-)
-.searches(check);
+pub const CHECK: Check =
+    Check::suspected_cause("kernel-mount-missing", Link::Surroundings).rule(SearchMany(check));
 
 fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -26,7 +17,7 @@ fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
         }
         let summary =
             format!("{mount} is not mounted, and drivers learn about the machine from it.");
-        let fix = match machine.facts.system.container {
+        let fix = match machine.system.container {
             Some(_) => Fix::advice(format!("Give the container or sandbox its {mount}")),
             None => Fix::likely(format!("Mount {mount}"), [Action::Mount(*mount)])
                 .note("To make it last, mount it wherever this root is entered."),

@@ -1,18 +1,8 @@
 //! Whether a running process began before its account joined a group, or a driver changed.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::advice::services;
-use crate::facts::{Icd, os};
-use crate::model::{Check, Finding, Gpu, Inventory, Link, Role};
-
-pub const CHECK: Check = Check::new(
-    "process-out-of-date",
-    Role::Cause,
-    Link::Program,
-    include_str!("process_out_of_date.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::cause("process-out-of-date", Link::Program).rule(Many(check));
 
 fn check(machine: &Inventory) -> Vec<Finding> {
     let (Some(process), Some(whose)) = (machine.running_process(), machine.whose()) else {
@@ -21,7 +11,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
     let mut findings = Vec::new();
     // Without root the probe keeps our own groups, and opens what the process cannot.
     for path in machine.gpus.iter().flat_map(Gpu::needed_nodes).unique() {
-        let Some(node) = machine.facts.hardware.nodes.get(path) else {
+        let Some(node) = machine.hardware.nodes.get(path) else {
             continue;
         };
         if node.writable

@@ -1,20 +1,15 @@
 //! Whether cl-doctor runs under sudo, and so sees less than the user's programs would.
 
-use crate::model::{Check, Finding, Inventory, Link, Role};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "running-under-sudo",
-    Role::Cause,
-    Link::Settings,
-    include_str!("running_under_sudo.md"),
-)
-.looks(check)
-.prominent();
+pub const CHECK: Check = Check::cause("running-under-sudo", Link::Settings)
+    .rule(One(check))
+    .prominent();
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    if machine.facts.system.user.sudo_user.is_none() {
-        return Vec::new();
+fn check(machine: &Inventory) -> Option<Finding> {
+    if machine.system.user.sudo_user.is_none() {
+        return None;
     }
     let summary = "Run cl-doctor without sudo to see what your programs see, since sudo hides permission faults and your own variables.";
-    vec![Finding::note("sudo", summary)]
+    Some(Finding::note("sudo", summary))
 }

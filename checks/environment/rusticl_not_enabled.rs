@@ -1,19 +1,10 @@
 //! Whether RUSTICL_ENABLE names the drivers of the devices that count on Mesa's rusticl.
 
-use itertools::Itertools;
-
-use crate::advice::rusticl;
 use crate::advice::rusticl::{CPU_DRIVER, RUSTICL_ENABLE};
-use crate::model::{Check, Finding, Fix, Inventory, Link, Role, Search, Target};
-use crate::tables::Runtime;
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "rusticl-not-enabled",
-    Role::Cause,
-    Link::Settings,
-    include_str!("rusticl_not_enabled.md"),
-)
-.searches(check);
+pub const CHECK: Check =
+    Check::cause("rusticl-not-enabled", Link::Settings).rule(SearchMany(check));
 
 fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
     if !machine

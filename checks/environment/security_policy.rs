@@ -1,24 +1,13 @@
 //! Whether SELinux or AppArmor refuses a driver something, or may do so unseen.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::advice::services;
-use crate::facts::Icd;
-use crate::model::{Check, Finding, Inventory, Link, Role, Target};
+pub const CHECK: Check = Check::cause("security-policy", Link::Surroundings)
+    .rule(One(check))
+    .prominent();
 
-pub const CHECK: Check = Check::new(
-    "security-policy",
-    Role::Cause,
-    Link::Surroundings,
-    include_str!("security_policy.md"),
-)
-.looks(check)
-.prominent();
-
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let Some(confinement) = machine.confinement() else {
-        return Vec::new();
-    };
+fn check(machine: &Inventory) -> Option<Finding> {
+    let confinement = machine.confinement()?;
     let (policy, fix) = (
         services::policy(confinement),
         services::read_denials(confinement),
@@ -27,7 +16,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
         let summary = format!(
             "It runs under {policy} and the probe did not, which is the likely cause if only the probe works."
         );
-        return vec![Finding::note("policy", summary).fix(fix)];
+        return Some(Finding::note("policy", summary).fix(fix));
     }
     // Where a mode refuses, other checks say so.
     let is_by_mode = machine
@@ -48,15 +37,15 @@ fn check(machine: &Inventory) -> Vec<Finding> {
         .map(Target::of)
         .collect_vec();
     if targets.is_empty() || is_by_mode || machine.has_gpu_not_working() {
-        return Vec::new();
+        return None;
     }
     let summary = format!(
         "A driver is refused something that its mode allows, and this process runs under {policy}."
     );
-    vec![
+    Some(
         Finding::warning("policy", summary)
             .fix(fix)
             .covers(targets)
             .local(),
-    ]
+    )
 }

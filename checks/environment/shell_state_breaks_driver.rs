@@ -1,14 +1,9 @@
 //! Whether drivers fail because of the shell's umask, or because its current folder is gone.
 
-use crate::model::{Action, Check, Finding, Fix, Inventory, Link, Role, Search};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "shell-state-breaks-driver",
-    Role::SearchedCause,
-    Link::Surroundings,
-    include_str!("shell_state_breaks_driver.md"),
-)
-.searches(check);
+pub const CHECK: Check =
+    Check::searched_cause("shell-state-breaks-driver", Link::Surroundings).rule(SearchMany(check));
 
 const OWNERS_BITS: u32 = 0o700;
 

@@ -1,25 +1,11 @@
 //! Whether a device works only because of a variable that a terminal has, and a desktop's programs do not.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::model::{
-    Action, Afterwards, Check, Finding, Fix, FixKind, Inventory, Link, Role, Search, narrow,
-};
-use crate::tables::VARIABLES;
+pub const CHECK: Check =
+    Check::cause("variable-only-in-terminal", Link::Settings).rule(SearchOne(check));
 
-pub const CHECK: Check = Check::new(
-    "variable-only-in-terminal",
-    Role::Cause,
-    Link::Settings,
-    include_str!("variable_only_in_terminal.md"),
-)
-.searches(check);
-
-fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
-    Vec::from_iter(finding(machine, search))
-}
-
-fn finding(machine: &Inventory, search: &Search) -> Option<Finding> {
+fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
     let facts = machine.facts;
     let is_about_the_shell =
         facts.program.is_none() && facts.trace.is_none() && facts.context.is_none();

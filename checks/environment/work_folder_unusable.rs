@@ -1,19 +1,9 @@
 //! Whether drivers do better with their cache or their temporary files in another place.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::advice::private;
-use crate::facts::{ROOM_TO_BUILD, os, size};
-use crate::model::{Action, Check, Finding, Fix, FixKind, Inventory, Link, Role, Search};
-use crate::tables::Runtime;
-
-pub const CHECK: Check = Check::new(
-    "work-folder-unusable",
-    Role::SearchedCause,
-    Link::Surroundings,
-    include_str!("work_folder_unusable.md"),
-)
-.searches(check);
+pub const CHECK: Check =
+    Check::searched_cause("work-folder-unusable", Link::Surroundings).rule(SearchMany(check));
 
 const PLACES: [&str; 3] = ["/var/tmp", "/tmp", "/dev/shm"];
 
@@ -26,9 +16,7 @@ struct WorkFolder<'a> {
 
 fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
     let mut folders = Vec::new();
-    let has_suspect_pocl = search
-        .suspect_icds()
-        .any(|icd| Runtime::of_icd(icd) == Some(Runtime::Pocl));
+    let has_suspect_pocl = search.suspect_icds().any(|icd| icd.is_of(Runtime::Pocl));
     if let Some(cache) = &machine.view.pocl_cache
         && has_suspect_pocl
     {
@@ -75,7 +63,7 @@ fn finding(machine: &Inventory, search: &Search, folder: &WorkFolder) -> Option<
             .find(|place| self::flaw(machine, place).is_none()))?;
     let mut actions = vec![Action::set(variable, place)];
     if *variable != "TMPDIR" {
-        let own = format!("{place}/pocl-cache-{}", machine.facts.system.user.uid?);
+        let own = format!("{place}/pocl-cache-{}", machine.system.user.uid?);
         if !private::is_free_or_own(machine, &own) {
             return None;
         }

@@ -1,21 +1,8 @@
 //! Whether a driver is on disk with no ICD file that names it.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::advice::icds;
-use crate::facts::{BACKUP, Container, Icd, Kind, Library, os};
-use crate::model::{
-    Action, Check, Confidence, Finding, Fix, Inventory, Link, NVIDIA_CONTROL_NODE, Role, Target,
-};
-use crate::tables::Runtime;
-
-pub const CHECK: Check = Check::new(
-    "driver-unregistered",
-    Role::Cause,
-    Link::Registration,
-    include_str!("driver_unregistered.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::cause("driver-unregistered", Link::Registration).rule(Many(check));
 
 fn check(machine: &Inventory) -> Vec<Finding> {
     let vendors = &machine.view.vendors;
@@ -45,11 +32,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
         // Sandboxes can pass NVIDIA's nodes and hide the bus.
         let has_unseen_gpu = runtime == Some(Runtime::Nvidia)
             && machine.gpus.is_empty()
-            && machine
-                .facts
-                .hardware
-                .nodes
-                .contains_key(NVIDIA_CONTROL_NODE);
+            && machine.hardware.nodes.contains_key(NVIDIA_CONTROL_NODE);
         let is_no_cpu_runtime =
             runtime.is_some_and(|runtime| runtime.needs_gpu() || runtime == Runtime::Oclgrind);
         // The fix for a missing loader installs PoCL's package too, which has the ICD file.
@@ -131,7 +114,7 @@ fn is_meant_by(driver: &Library, file: &Icd) -> bool {
     let Some(runtime) = Runtime::of_library(&driver.path) else {
         return false;
     };
-    Runtime::of_icd(file) == Some(runtime) || Runtime::of_icd_file(file.path()) == Some(runtime)
+    file.is_of(runtime) || Runtime::of_icd_file(file.path()) == Some(runtime)
 }
 
 fn no_folder(machine: &Inventory) -> Option<String> {
@@ -146,7 +129,7 @@ fn no_folder(machine: &Inventory) -> Option<String> {
 }
 
 fn register(machine: &Inventory, driver: &Library, runtime: Option<Runtime>) -> Fix {
-    let container = machine.facts.system.container;
+    let container = machine.system.container;
     if container == Some(Container::Bubblewrap) && machine.view.icds.is_empty() {
         return Fix::advice(
             "Add --ro-bind /etc/OpenCL /etc/OpenCL to bwrap's arguments, which brings in the host's ICD files",

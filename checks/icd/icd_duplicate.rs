@@ -1,20 +1,10 @@
 //! Whether several ICD files name one driver.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::advice::icds;
-use crate::facts::Log;
-use crate::facts::{Icd, LoaderFamily, os};
-use crate::model::{Check, Finding, Fix, FixKind, Inventory, Link, Role};
-
-pub const CHECK: Check = Check::new(
-    "icd-duplicate",
-    Role::Cause,
-    Link::Registration,
-    include_str!("icd_duplicate.md"),
-)
-.looks(check)
-.reads_log(55, check_log);
+pub const CHECK: Check = Check::cause("icd-duplicate", Link::Registration)
+    .rule(Many(check))
+    .reads_log(55, check_log);
 
 const MAX_NAMED: usize = 3;
 

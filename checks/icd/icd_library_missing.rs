@@ -1,52 +1,32 @@
 //! Whether the library that an ICD file names exists.
 
-use crate::advice::{icds, libraries, packages};
-use crate::facts::{Icd, LibraryState, Linked, LoaderVariable, Lookup, os};
-use crate::model::{Action, Check, Finding, Fix, FixKind, Inventory, Link, Role, Severity, Target};
-use crate::tables::Runtime;
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "icd-library-missing",
-    Role::Cause,
-    Link::DriverLibrary,
-    include_str!("icd_library_missing.md"),
-)
-.looks(check);
+pub const CHECK: Check =
+    Check::cause("icd-library-missing", Link::DriverLibrary).rule(EachSilentIcd(check));
 
 const MAX_COPIES: usize = 3;
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for icd in machine.silent_icds() {
-        let Some(Linked { lookup, .. }) = &icd.library else {
-            continue;
-        };
-        let is_absent = lookup.chosen.is_none()
-            && lookup
-                .skipped
-                .iter()
-                .all(|file| file.state == LibraryState::Dangling);
-        // A variable that selects nothing else is itself the fault.
-        if is_absent && icd.variable != Some(LoaderVariable::OclIcdVendors) {
-            findings.push(finding(machine, icd, lookup));
-        }
+fn check(machine: &Inventory, icd: &Icd) -> Option<Finding> {
+    let lookup = &icd.library.as_ref()?.lookup;
+    let is_dangling = |file: &Library| file.state == LibraryState::Dangling;
+    let is_absent = lookup.chosen.is_none() && lookup.skipped.iter().all(is_dangling);
+    // A variable that selects nothing else is itself the fault.
+    if !is_absent || icd.variable == Some(LoaderVariable::OclIcdVendors) {
+        return None;
     }
-    findings
-}
-
-fn finding(machine: &Inventory, icd: &Icd, lookup: &Lookup) -> Finding {
     let name = lookup.name.as_str();
     let source = icd.variable.map_or(icd.path(), |variable| variable.name());
     let repairs = repairs(machine, icd, name);
-    let is_container = machine.gets_driver_at_start() || machine.facts.system.container.is_some();
-    if Runtime::of_icd(icd) == Some(Runtime::Nvidia) && is_container && repairs.is_empty() {
-        let when = if machine.facts.system.wsl {
+    let is_container = machine.gets_driver_at_start() || machine.system.container.is_some();
+    if icd.is_of(Runtime::Nvidia) && is_container && repairs.is_empty() {
+        let when = if machine.system.wsl {
             "does not have under WSL2"
         } else {
             "adds only when a container starts with a GPU"
         };
         let summary = format!("{source} names {name}, which NVIDIA's container toolkit {when}.");
-        return Finding::note(icd.path(), summary);
+        return Some(Finding::note(icd.path(), summary));
     }
     let problem = if name.contains('/') {
         "does not exist"
@@ -61,10 +41,9 @@ fn finding(machine: &Inventory, icd: &Icd, lookup: &Lookup) -> Finding {
             finding.severity = Severity::Error;
         }
     }
-    finding
-        .evidence(libraries::search_evidence(lookup))
-        .fixes(repairs)
-        .fix(icds::disable(icd, FixKind::Cleanup))
+    finding.evidence = libraries::search_evidence(lookup);
+    let disable = icds::disable(icd, FixKind::Cleanup);
+    Some(finding.fixes(repairs).fix(disable))
 }
 
 fn repairs(machine: &Inventory, icd: &Icd, name: &str) -> Vec<Fix> {

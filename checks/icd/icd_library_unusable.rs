@@ -1,42 +1,18 @@
 //! Whether the library that an ICD file names is damaged, closed, foreign or no driver.
 
-use crate::advice::{icds, libraries, permissions};
-use crate::facts::{Icd, Library, LibraryRole, LibraryState, Linked, Lookup, os};
-use crate::model::{Check, Finding, Fix, FixKind, Inventory, Link, Role, Target};
-use crate::tables::Runtime;
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "icd-library-unusable",
-    Role::Cause,
-    Link::DriverLibrary,
-    include_str!("icd_library_unusable.md"),
-)
-.looks(check);
+pub const CHECK: Check =
+    Check::cause("icd-library-unusable", Link::DriverLibrary).rule(EachSilentIcd(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for icd in machine.silent_icds() {
-        let Some(Linked { lookup, .. }) = &icd.library else {
-            continue;
-        };
-        let Some(file) = lookup.obstacle().or(lookup.sound()) else {
-            continue;
-        };
-        let is_unusable = match file.state {
-            LibraryState::Sound => file.role == LibraryRole::Other && icd.is_well_formed(),
-            LibraryState::Dangling => false,
-            _ => true,
-        };
-        if is_unusable {
-            findings.push(finding(machine, icd, lookup, file));
-        }
-    }
-    findings
-}
-
-fn finding(machine: &Inventory, icd: &Icd, lookup: &Lookup, file: &Library) -> Finding {
+fn check(machine: &Inventory, icd: &Icd) -> Option<Finding> {
+    let lookup = &icd.library.as_ref()?.lookup;
+    let file = lookup.obstacle().or(lookup.sound())?;
     let problem = match (file.state, &file.architecture) {
-        (LibraryState::Sound, _) => "not an OpenCL driver".into(),
+        (LibraryState::Sound, _) if file.role == LibraryRole::Other && icd.is_well_formed() => {
+            "not an OpenCL driver".into()
+        }
+        (LibraryState::Sound | LibraryState::Dangling, _) => return None,
         (LibraryState::WrongArchitecture, Some(architecture)) => {
             format!("built for another architecture, {architecture}")
         }
@@ -44,20 +20,16 @@ fn finding(machine: &Inventory, icd: &Icd, lookup: &Lookup, file: &Library) -> F
     };
     let summary = format!("{} names {}, which is {problem}.", icd.path(), file.path);
     if file.state == LibraryState::WrongArchitecture && is_for_other_programs(machine, icd, file) {
-        return Finding::note(
-            icd.path(),
-            summary + " Only programs of that architecture load it.",
-        );
+        let summary = summary + " Only programs of that architecture load it.";
+        return Some(Finding::note(icd.path(), summary));
     }
     if machine.is_anothers(file) {
         // The library works for its owner, so it is neither disabled nor replaced.
         let closed = machine.ask.path(&file.path);
         let finding =
             Finding::warning(icd.path(), summary).evidence(closed.map(permissions::describe));
-        return finding
-            .fixes(closed.map(|info| permissions::open_library(machine, info)))
-            .covers([Target::of(icd)])
-            .local();
+        let fix = closed.map(|info| permissions::open_library(machine, info));
+        return Some(finding.fixes(fix).covers([Target::of(icd)]).local());
     }
     let is_damaged = lookup.damaged().is_some();
     let mut repairs = if is_damaged {
@@ -75,14 +47,11 @@ fn finding(machine: &Inventory, icd: &Icd, lookup: &Lookup, file: &Library) -> F
     {
         finding.evidence.push(permissions::describe(info));
     }
+    let mut kind = FixKind::Cleanup;
     if is_fatal || !repairs.is_empty() {
         finding.covers.push(Target::of(icd));
+        kind = FixKind::Workaround;
     }
-    let kind = if is_fatal || !repairs.is_empty() {
-        FixKind::Workaround
-    } else {
-        FixKind::Cleanup
-    };
     finding.fixes.push(icds::disable(icd, kind));
     if is_damaged && repairs.is_empty() {
         let title = format!(
@@ -91,7 +60,7 @@ fn finding(machine: &Inventory, icd: &Icd, lookup: &Lookup, file: &Library) -> F
         );
         finding.fixes.push(Fix::advice(title).guess());
     }
-    finding
+    Some(finding)
 }
 
 fn is_for_other_programs(machine: &Inventory, icd: &Icd, file: &Library) -> bool {
@@ -102,7 +71,7 @@ fn is_for_other_programs(machine: &Inventory, icd: &Icd, file: &Library) -> bool
         .iter()
         .any(|other| other.would_load() && Runtime::of_icd(other) == runtime);
     // The machine's own driver is not to be disabled for the sake of one foreign program.
-    let is_native = file.architecture.as_ref() == Some(&machine.facts.system.architecture);
+    let is_native = file.architecture.as_ref() == Some(&machine.system.architecture);
     has_twin || is_native || machine.may_work() && machine.gpus_wanting(runtime).is_empty()
 }
 

@@ -1,26 +1,14 @@
 //! Whether an ICD file is empty, or has stray bytes that this loader takes for part of the name.
 
-use crate::advice::{icds, packages};
-use crate::facts::{Icd, os};
-use crate::model::{Action, Check, Finding, Fix, FixKind, Inventory, Link, Role, Target};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "icd-malformed",
-    Role::Cause,
-    Link::IcdText,
-    include_str!("icd_malformed.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::cause("icd-malformed", Link::IcdText).rule(EachSilentIcd(check));
 
 const MAX_QUOTED_CHARS: usize = 120;
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let malformed = machine.silent_icds().filter(|icd| !icd.is_well_formed());
-    malformed.filter_map(|icd| finding(machine, icd)).collect()
-}
-
-fn finding(machine: &Inventory, icd: &Icd) -> Option<Finding> {
-    let (path, content) = (icd.path(), icd.content.as_deref()?);
+fn check(machine: &Inventory, icd: &Icd) -> Option<Finding> {
+    let path = icd.path();
+    let content = icd.content.as_deref().filter(|_| !icd.is_well_formed())?;
     let Some(linked) = &icd.library else {
         return Some(nameless(machine, icd, content));
     };

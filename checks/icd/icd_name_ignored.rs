@@ -1,16 +1,8 @@
 //! Whether a driver's only ICD file has a name that the loader passes over.
 
-use crate::facts::{Icd, LibraryRole, os};
-use crate::model::{Action, Check, Finding, Fix, Inventory, Link, Role, Search, Target};
-use crate::tables::Runtime;
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "icd-name-ignored",
-    Role::Cause,
-    Link::IcdText,
-    include_str!("icd_name_ignored.md"),
-)
-.searches(check);
+pub const CHECK: Check = Check::cause("icd-name-ignored", Link::IcdText).rule(SearchMany(check));
 
 fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -29,7 +21,7 @@ fn finding(machine: &Inventory, search: &Search, file: &Icd) -> Finding {
     let path = file.path();
     let summary = format!("The loader passes over {path}, because its name does not end in .icd.");
     let gpus = machine.gpus_wanting(Runtime::of_icd(file));
-    let could_serve = !Runtime::icd_needs_gpu(file) || !gpus.is_empty();
+    let could_serve = !file.needs_gpu() || !gpus.is_empty();
     let mut targets = if file.is_set_aside() {
         Vec::new()
     } else {

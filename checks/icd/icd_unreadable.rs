@@ -1,16 +1,8 @@
 //! Whether the vendors folder and its ICD files can be read, by this user and by others.
 
-use crate::advice::permissions;
-use crate::facts::{Icd, Kind, PathInfo, Source};
-use crate::model::{Check, Finding, Gpu, Inventory, Link, Role, Target};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "icd-unreadable",
-    Role::Cause,
-    Link::IcdFile,
-    include_str!("icd_unreadable.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::cause("icd-unreadable", Link::IcdFile).rule(Many(check));
 
 fn check(machine: &Inventory) -> Vec<Finding> {
     let folder = &machine.view.vendors.folder;

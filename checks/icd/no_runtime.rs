@@ -1,23 +1,14 @@
 //! Whether any runtime is installed that could compute on this machine.
 
-use crate::advice::packages;
-use crate::facts::{Icd, Source};
-use crate::model::{Action, Check, Finding, Fix, Inventory, Link, Role, Target};
-use crate::tables::{Component, Runtime};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "no-runtime",
-    Role::Symptom,
-    Link::Outcome,
-    include_str!("no_runtime.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::symptom("no-runtime", Link::Outcome).rule(One(check));
 
 const MAX_NAMED: usize = 5;
 
-fn check(machine: &Inventory) -> Vec<Finding> {
+fn check(machine: &Inventory) -> Option<Finding> {
     if !machine.has_no_runtime() {
-        return Vec::new();
+        return None;
     }
     let (folder, icds) = (&machine.view.vendors.folder.path, &machine.view.icds);
     let summary = if icds.is_empty() {
@@ -38,7 +29,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
     finding
         .covers
         .extend(machine.trace().map(|_| Target::Program));
-    vec![finding.explained_by([Target::Anything])]
+    Some(finding.explained_by([Target::Anything]))
 }
 
 fn fix(machine: &Inventory) -> Option<Fix> {
@@ -49,7 +40,7 @@ fn fix(machine: &Inventory) -> Option<Fix> {
         ));
     }
     // Where PoCL is disabled, in a trial or for good, installing it is no way forward.
-    let is_pocl = |icd: &Icd| icd.driver().is_some() && Runtime::of_icd(icd) == Some(Runtime::Pocl);
+    let is_pocl = |icd: &Icd| icd.driver().is_some() && icd.is_of(Runtime::Pocl);
     let as_found = &machine.facts.view;
     if as_found
         .icds

@@ -1,26 +1,15 @@
 //! Whether the loader of the active conda or virtual environment sees the system's drivers.
 
-use crate::advice::icds;
-use crate::facts::Icd;
-use crate::model::{Check, Device, Finding, Inventory, Link, Role};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "environment-hides-drivers",
-    Role::Cause,
-    Link::VendorsFolder,
-    include_str!("environment_hides_drivers.md"),
-)
-.looks(check);
+pub const CHECK: Check =
+    Check::cause("environment-hides-drivers", Link::VendorsFolder).rule(One(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let Some(view) = &machine.facts.environment_view else {
-        return Vec::new();
-    };
-    let Some((loader, _)) = view.loader.in_use() else {
-        return Vec::new();
-    };
+fn check(machine: &Inventory) -> Option<Finding> {
+    let view = machine.facts.environment_view.as_ref()?;
+    let (loader, _) = view.loader.in_use()?;
     if machine.is_trial() {
-        return Vec::new();
+        return None;
     }
     let mut hidden = Vec::new();
     for icd in &machine.view.icds {
@@ -30,7 +19,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
         }
     }
     if hidden.is_empty() {
-        return Vec::new();
+        return None;
     }
     let folder = &view.vendors.folder.path;
     let summary = format!(
@@ -43,12 +32,12 @@ fn check(machine: &Inventory) -> Vec<Finding> {
         .any(|icd| machine.devices_of(icd).any(Device::is_gpu));
     // An environment with a runtime of its own may hide the system's on purpose, so that is only a note.
     if view.icds.iter().any(Icd::would_load) && !hides_a_gpu {
-        return vec![Finding::note(folder, summary).evidence(evidence)];
+        return Some(Finding::note(folder, summary).evidence(evidence));
     }
     let fix = icds::bring_in(machine, view, &hidden);
-    vec![
+    Some(
         Finding::warning(folder, summary)
             .evidence(evidence)
             .fix(fix),
-    ]
+    )
 }

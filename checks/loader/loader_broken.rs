@@ -1,31 +1,18 @@
 //! Whether the loader's file is damaged, or lacks a library that it needs.
 
-use crate::advice::libraries;
-use crate::facts::{Library, Lookup};
-use crate::model::{Action, Check, Finding, Fix, Inventory, Link, Role, Target};
-use crate::tables::Component;
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "loader-broken",
-    Role::Cause,
-    Link::Loader,
-    include_str!("loader_broken.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::cause("loader-broken", Link::Loader).rule(One(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
+fn check(machine: &Inventory) -> Option<Finding> {
     let linked = &machine.view.loader.linked;
     if let Some(file) = linked.lookup.damaged() {
-        return vec![damaged(machine, &linked.lookup, file)];
+        return Some(damaged(machine, &linked.lookup, file));
     }
-    let Some(loader) = linked.lookup.sound() else {
-        return Vec::new();
-    };
-    let Some(unmet) = linked.unmet.first() else {
-        return Vec::new();
-    };
+    let loader = linked.lookup.sound()?;
+    let unmet = linked.unmet.first()?;
     if !machine.platforms.is_empty() {
-        return Vec::new();
+        return None;
     }
     let problem = if unmet.versions.is_empty() {
         libraries::condition(&unmet.lookup)
@@ -38,7 +25,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
         .evidence([libraries::chain(unmet)])
         .fixes(libraries::bypass_for_spare(machine, &linked.lookup, loader))
         .fixes(libraries::satisfy(machine, unmet, path));
-    vec![finding.covers([Target::Everything])]
+    Some(finding.covers([Target::Everything]))
 }
 
 fn damaged(machine: &Inventory, lookup: &Lookup, file: &Library) -> Finding {

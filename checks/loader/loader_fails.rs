@@ -1,27 +1,15 @@
 //! Whether a program fails in the loader, with no driver to blame.
 
-use crate::advice::{failures, libraries, packages};
-use crate::facts::{LOADER_NAME, Stage};
-use crate::model::{Check, Finding, Fix, Inventory, Link, Role, Target};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "loader-fails",
-    Role::Symptom,
-    Link::Loader,
-    include_str!("loader_fails.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::symptom("loader-fails", Link::Loader).rule(One(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let Some(probe) = &machine.view.probe else {
-        return Vec::new();
-    };
-    let Some(failure) = &probe.together.failure else {
-        return Vec::new();
-    };
+fn check(machine: &Inventory) -> Option<Finding> {
+    let probe = machine.view.probe.as_ref()?;
+    let failure = probe.together.failure.as_ref()?;
     let can_blame_a_driver = machine.view.icds.len() == 1 || !probe.alone.is_empty();
     if failure.stage > Stage::Load && can_blame_a_driver {
-        return Vec::new();
+        return None;
     }
     let summary = format!("A program {}.", failures::what_happened(failure));
     let finding = Finding::error(LOADER_NAME, summary)
@@ -31,13 +19,13 @@ fn check(machine: &Inventory) -> Vec<Finding> {
     let lookup = &machine.view.loader.linked.lookup;
     // If the loader is missing, that says it all.
     let Some(loader) = lookup.sound() else {
-        return vec![finding];
+        return Some(finding);
     };
     let mut fixes = libraries::bypass_for_spare(machine, lookup, loader);
     fixes.extend(packages::reinstall_owner(machine, &[&loader.real_path]));
-    vec![
+    Some(
         finding
             .fixes(fixes.into_iter().map(Fix::guess))
             .informative(),
-    ]
+    )
 }

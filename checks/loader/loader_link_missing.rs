@@ -1,19 +1,10 @@
 //! Whether the bare name libOpenCL.so is there, and whether anything needs it.
 
-use crate::advice::{libraries, packages};
-use crate::facts::{LINK_NAME, LOADER_NAME, os};
-use crate::model::{Action, Check, Finding, Fix, Inventory, Link, Need, Role, Target};
-use crate::tables::Component;
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "loader-link-missing",
-    Role::Cause,
-    Link::BareName,
-    include_str!("loader_link_missing.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::cause("loader-link-missing", Link::BareName).rule(One(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
+fn check(machine: &Inventory) -> Option<Finding> {
     if machine.lacks_only_loader_link() {
         let summary = format!(
             "The program opens the bare name {LINK_NAME} at run time, and only {LOADER_NAME} is \
@@ -26,12 +17,12 @@ fn check(machine: &Inventory) -> Vec<Finding> {
                 &[(LINK_NAME, &loader.library.path)],
             ));
         }
-        return vec![finding.covers([Target::Everything])];
+        return Some(finding.covers([Target::Everything]));
     }
     let loader = &machine.view.loader;
     if loader.in_use().is_none() || loader.link.sound().is_some() || machine.facts.program.is_some()
     {
-        return Vec::new();
+        return None;
     }
     let condition = libraries::condition(&loader.link);
     let summary = format!(
@@ -42,7 +33,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
         .skipped
         .iter()
         .map(|file| format!("{} is {}.", file.path, file.state));
-    vec![Finding::note(LINK_NAME, summary).evidence(skipped)]
+    Some(Finding::note(LINK_NAME, summary).evidence(skipped))
 }
 
 fn fix(machine: &Inventory) -> Fix {

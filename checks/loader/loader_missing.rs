@@ -1,28 +1,19 @@
 //! Whether there is a loader at all, for the program's architecture.
 
-use crate::advice::{libraries, packages, runtimes};
-use crate::facts::{LINK_NAME, LOADER_NAME};
-use crate::model::{Action, Check, Finding, Fix, Gpu, Inventory, Link, Role, Target};
-use crate::tables::Component;
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "loader-missing",
-    Role::Cause,
-    Link::Loader,
-    include_str!("loader_missing.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::cause("loader-missing", Link::Loader).rule(One(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
+fn check(machine: &Inventory) -> Option<Finding> {
     let lookup = &machine.view.loader.linked.lookup;
     if lookup.sound().is_some() || lookup.damaged().is_some() || machine.lacks_only_loader_link() {
-        return Vec::new();
+        return None;
     }
-    if machine.facts.system.distribution.is_nixos() && machine.facts.program.is_none() {
+    if machine.system.distribution.is_nixos() && machine.facts.program.is_none() {
         let summary =
             "On NixOS each program brings its own loader, and the store has none to test with.";
         let fix = Fix::advice("Fetch one with `nix-shell -p ocl-icd`, and run cl-doctor again");
-        return vec![Finding::note(&lookup.name, summary).fix(fix)];
+        return Some(Finding::note(&lookup.name, summary).fix(fix));
     }
     let finding = match machine.foreign_architecture() {
         Some(architecture) => for_other_architecture(architecture),
@@ -37,7 +28,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
         .evidence(libraries::search_evidence(lookup))
         .covers(machine.gpus.iter().map(Gpu::runtime_target))
         .covers([Target::Everything]);
-    vec![finding]
+    Some(finding)
 }
 
 fn for_other_architecture(architecture: &str) -> Finding {

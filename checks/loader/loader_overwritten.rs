@@ -1,23 +1,14 @@
 //! Whether an unfit loader sits where the distribution's package put its own.
 
-use crate::advice::loaders;
+use crate::checks::prelude::*;
 use crate::model::loader_fit::Reason;
-use crate::model::{Action, Check, Finding, Fix, Inventory, Link, Role};
 
-pub const CHECK: Check = Check::new(
-    "loader-overwritten",
-    Role::Cause,
-    Link::Loader,
-    include_str!("loader_overwritten.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::cause("loader-overwritten", Link::Loader).rule(One(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let Some(unfit) = machine.unfit_loader() else {
-        return Vec::new();
-    };
+fn check(machine: &Inventory) -> Option<Finding> {
+    let unfit = machine.unfit_loader()?;
     let Reason::Overwrote(owner) = unfit.reason else {
-        return Vec::new();
+        return None;
     };
     let (package, file) = (&owner.package, &unfit.library.real_path);
     let mut actions = Vec::new();
@@ -30,9 +21,9 @@ fn check(machine: &Inventory) -> Vec<Finding> {
         "The path belongs to {package}, so a vendor's installer has most likely replaced the file."
     );
     let fix = Fix::likely(format!("Reinstall the loader, {package}"), actions);
-    vec![
+    Some(
         loaders::unfit_finding(machine, &unfit)
             .evidence([evidence])
             .fix(fix),
-    ]
+    )
 }

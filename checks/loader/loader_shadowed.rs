@@ -1,26 +1,17 @@
 //! Whether an unfit loader hides one that would do.
 
-use crate::advice::{libraries, loaders};
+use crate::checks::prelude::*;
 use crate::model::loader_fit::Reason;
-use crate::model::{Check, Finding, Inventory, Link, Role};
 
-pub const CHECK: Check = Check::new(
-    "loader-shadowed",
-    Role::Cause,
-    Link::Loader,
-    include_str!("loader_shadowed.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::cause("loader-shadowed", Link::Loader).rule(One(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let Some(unfit) = machine.unfit_loader() else {
-        return Vec::new();
-    };
+fn check(machine: &Inventory) -> Option<Finding> {
+    let unfit = machine.unfit_loader()?;
     let Reason::Shadows(spare) = unfit.reason else {
-        return Vec::new();
+        return None;
     };
     let finding = loaders::unfit_finding(machine, &unfit)
         .evidence([format!("It hides {}, which is new enough.", spare.path)])
         .fixes(libraries::bypass(machine, unfit.library, &spare.path));
-    vec![finding]
+    Some(finding)
 }

@@ -1,27 +1,16 @@
 //! Whether the only loader lacks functions or version tags that programs need.
 
-use crate::advice::{libraries, loaders};
-use crate::facts::Library;
+use crate::checks::prelude::*;
 use crate::model::loader_fit::Reason;
-use crate::model::{Action, Check, Finding, Fix, Inventory, Link, Role};
-use crate::tables::Component;
 
-pub const CHECK: Check = Check::new(
-    "loader-too-old",
-    Role::Cause,
-    Link::Loader,
-    include_str!("loader_too_old.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::cause("loader-too-old", Link::Loader).rule(One(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let Some(unfit) = machine.unfit_loader() else {
-        return Vec::new();
-    };
+fn check(machine: &Inventory) -> Option<Finding> {
+    let unfit = machine.unfit_loader()?;
     let Reason::Old = unfit.reason else {
-        return Vec::new();
+        return None;
     };
-    vec![loaders::unfit_finding(machine, &unfit).fix(fix(machine, unfit.library))]
+    Some(loaders::unfit_finding(machine, &unfit).fix(fix(machine, unfit.library)))
 }
 
 fn fix(machine: &Inventory, old: &Library) -> Fix {

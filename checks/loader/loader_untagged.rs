@@ -1,26 +1,18 @@
 //! Whether a loader that works makes ld.so warn of its missing version tags.
 
-use crate::advice::{libraries, packages};
-use crate::model::{Check, Finding, Inventory, Link, Role, loader_fit};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "loader-untagged",
-    Role::Cause,
-    Link::Loader,
-    include_str!("loader_untagged.md"),
-)
-.looks(check)
-.prominent();
+pub const CHECK: Check = Check::cause("loader-untagged", Link::Loader)
+    .rule(One(check))
+    .prominent();
 
-fn check(machine: &Inventory) -> Vec<Finding> {
+fn check(machine: &Inventory) -> Option<Finding> {
     let loader = &machine.view.loader;
-    let Some((library, traits)) = loader.in_use() else {
-        return Vec::new();
-    };
+    let (library, traits) = loader.in_use()?;
     let draws_warning =
         traits.version_tags.is_empty() && !loader_fit::wanted_tags(machine.facts).is_empty();
     if !draws_warning || loader_fit::shortfall(machine.facts, traits).is_some() {
-        return Vec::new();
+        return None;
     }
     let path = &library.path;
     let summary = format!(
@@ -33,7 +25,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
         .iter()
         .find(|(_, spare)| !spare.version_tags.is_empty())
     {
-        return vec![finding.fixes(libraries::bypass(machine, library, spare))];
+        return Some(finding.fixes(libraries::bypass(machine, library, spare)));
     }
-    vec![finding.fixes(packages::reinstall_owner(machine, &[path]))]
+    Some(finding.fixes(packages::reinstall_owner(machine, &[path])))
 }

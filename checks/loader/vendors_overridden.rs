@@ -1,24 +1,14 @@
 //! Whether a variable sends the loader to where the needed drivers are not.
 
-use crate::facts::{Kind, os};
-use crate::model::{Action, Check, Finding, Fix, Inventory, Link, Role, Target};
-use crate::tables::Runtime;
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "vendors-overridden",
-    Role::Cause,
-    Link::VendorsFolder,
-    include_str!("vendors_overridden.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::cause("vendors-overridden", Link::VendorsFolder).rule(One(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
+fn check(machine: &Inventory) -> Option<Finding> {
     let (view, folder) = (machine.view, &machine.view.vendors.folder);
-    let Some(variable) = view.vendors.variable else {
-        return Vec::new();
-    };
+    let variable = view.vendors.variable?;
     if folder.is_denied() {
-        return Vec::new();
+        return None;
     }
     let selects_something = view.icds.iter().any(|icd| match icd.variable {
         None => true,
@@ -29,11 +19,11 @@ fn check(machine: &Inventory) -> Vec<Finding> {
         .iter()
         .any(|file| file.driver().is_some());
     if has_misnamed_file && !selects_something {
-        return Vec::new();
+        return None;
     }
     let name = variable.name();
     if selects_something || machine.works() && folder.exists() {
-        return Vec::from_iter(hidden_driver(machine, name));
+        return hidden_driver(machine, name);
     }
     let (problem, correction) = what_is_wrong(machine, name);
     let summary = format!("{name} {problem}, so the loader finds no driver there.");
@@ -45,7 +35,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
             .covers
             .extend(machine.gpus_wanting(Runtime::of_icd(icd)));
     }
-    vec![finding.covers([Target::Everything])]
+    Some(finding.covers([Target::Everything]))
 }
 
 /// What is wrong with the variable's value, and a better value if there is one.
@@ -90,7 +80,7 @@ fn hidden_driver(machine: &Inventory, name: &str) -> Option<Finding> {
         && view
             .icds
             .iter()
-            .all(|icd| icd.would_load() && Runtime::icd_needs_gpu(icd))
+            .all(|icd| icd.would_load() && icd.needs_gpu())
         && !machine.has_runtime(Runtime::Rusticl);
     for icd in view.icds_elsewhere.iter().filter(|icd| icd.would_load()) {
         let runtime = Runtime::of_icd(icd);

@@ -1,10 +1,5 @@
 //! Whether a line of a log only looks like a fault. Only rules for messages raise it.
 
-use crate::model::{Check, Link, Role};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "log-harmless",
-    Role::Cause,
-    Link::Outcome,
-    include_str!("log_harmless.md"),
-);
+pub const CHECK: Check = Check::cause("log-harmless", Link::Outcome);

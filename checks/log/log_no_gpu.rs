@@ -1,17 +1,8 @@
 //! Whether a log lists devices, and no GPU among them.
 
-use crate::advice::guesses;
-use crate::facts::{Clue, Log};
-use crate::model::{Check, Finding, Inventory, Link, Role};
-use crate::tables::Given;
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "log-no-gpu",
-    Role::Aftereffect,
-    Link::Outcome,
-    include_str!("log_no_gpu.md"),
-)
-.reads_log(15, check);
+pub const CHECK: Check = Check::aftereffect("log-no-gpu", Link::Outcome).reads_log(15, check);
 
 fn check(machine: &Inventory, log: &Log) -> Vec<Finding> {
     if log.is_cut_off() || !log.shows(&[Given::DeviceListed], &[Given::GpuListed]) {

@@ -1,16 +1,8 @@
 //! Whether a log shows no platform or no device, and not why.
 
-use crate::advice::guesses;
-use crate::facts::Log;
-use crate::model::{Check, Finding, Inventory, Link, Role};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "log-no-platform",
-    Role::Symptom,
-    Link::Outcome,
-    include_str!("log_no_platform.md"),
-)
-.reads_log(26, check);
+pub const CHECK: Check = Check::symptom("log-no-platform", Link::Outcome).reads_log(26, check);
 
 fn check(machine: &Inventory, log: &Log) -> Vec<Finding> {
     let Some(command) = log

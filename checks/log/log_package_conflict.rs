@@ -1,10 +1,5 @@
 //! Whether a log shows that a package of OpenCL's cannot be installed. Only rules for messages raise it.
 
-use crate::model::{Check, Link, Role};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "log-package-conflict",
-    Role::Cause,
-    Link::Loader,
-    include_str!("log_package_conflict.md"),
-);
+pub const CHECK: Check = Check::cause("log-package-conflict", Link::Loader);

@@ -1,19 +1,8 @@
 //! Whether a platform in a log has no device, and whether that matters.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::advice::guesses;
-use crate::facts::Log;
-use crate::model::{Check, Finding, Inventory, Link, Role, Severity};
-use crate::tables::{Runtime, Vendor};
-
-pub const CHECK: Check = Check::new(
-    "log-platform-empty",
-    Role::Symptom,
-    Link::Outcome,
-    include_str!("log_platform_empty.md"),
-)
-.reads_log(29, check);
+pub const CHECK: Check = Check::symptom("log-platform-empty", Link::Outcome).reads_log(29, check);
 
 fn check(machine: &Inventory, log: &Log) -> Vec<Finding> {
     let mut findings = Vec::new();

@@ -1,10 +1,5 @@
 //! Whether a log shows that sharing with a graphics API fails. Only rules for messages raise it.
 
-use crate::model::{Check, Link, Role};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "log-sharing-fails",
-    Role::Cause,
-    Link::ProgramChoice,
-    include_str!("log_sharing_fails.md"),
-);
+pub const CHECK: Check = Check::cause("log-sharing-fails", Link::ProgramChoice);

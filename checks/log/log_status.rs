@@ -1,17 +1,9 @@
 //! Whether a log has an OpenCL status that no rule accounts for.
 
 use crate::advice::{guesses, messages as advice};
-use crate::facts::Log;
-use crate::model::{Check, Finding, Inventory, Link, LoggedFailure, Role, messages};
-use crate::tables::Status;
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "log-status",
-    Role::Aftereffect,
-    Link::Outcome,
-    include_str!("log_status.md"),
-)
-.reads_log(28, check);
+pub const CHECK: Check = Check::aftereffect("log-status", Link::Outcome).reads_log(28, check);
 
 /// A program that goes on with no device meets these next: an invalid value, platform, device, context or queue.
 const FOLLOW_ON: [i32; 5] = [-30, -32, -33, -34, -36];

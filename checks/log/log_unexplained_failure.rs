@@ -1,17 +1,9 @@
 //! Whether a log tells of a failure that nothing else accounts for.
 
-use crate::advice::guesses;
-use crate::facts::{Clue, Log};
-use crate::model::{Check, Finding, Fix, Inventory, Link, Role};
-use crate::tables::{Given, Status};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "log-unexplained-failure",
-    Role::Aftereffect,
-    Link::Outcome,
-    include_str!("log_unexplained_failure.md"),
-)
-.reads_log(10, check);
+pub const CHECK: Check =
+    Check::aftereffect("log-unexplained-failure", Link::Outcome).reads_log(10, check);
 
 fn check(machine: &Inventory, log: &Log) -> Vec<Finding> {
     let failures = log

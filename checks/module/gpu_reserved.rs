@@ -1,14 +1,8 @@
 //! Whether a GPU is meant for a guest or another job, so that nothing is wrong with it.
 
-use crate::model::{Check, Finding, Inventory, Link, Role, Search, SetAside};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "gpu-reserved",
-    Role::Cause,
-    Link::KernelDriver,
-    include_str!("gpu_reserved.md"),
-)
-.searches(check);
+pub const CHECK: Check = Check::cause("gpu-reserved", Link::KernelDriver).rule(SearchMany(check));
 
 fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
     let mut findings = Vec::new();

@@ -1,28 +1,13 @@
 //! Whether a GPU is held by a kernel driver that its runtime cannot work with.
 
-use crate::advice::{modules, runtimes};
-use crate::facts::Module;
-use crate::model::{Action, Afterwards, Check, Finding, Fix, Gpu, Inventory, Link, Role};
-use crate::tables::Runtime;
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "gpu-wrong-driver",
-    Role::Cause,
-    Link::KernelDriver,
-    include_str!("gpu_wrong_driver.md"),
-)
-.looks(check);
+pub const CHECK: Check =
+    Check::cause("gpu-wrong-driver", Link::KernelDriver).rule(EachUnlistedGpu(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    machine
-        .unlisted_gpus()
-        .filter(|gpu| !machine.has_fallen_back(gpu))
-        .filter_map(|gpu| finding(machine, gpu))
-        .collect()
-}
-
-fn finding(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
-    let (name, driver) = (&gpu.name, gpu.driver()?);
+fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
+    let name = &gpu.name;
+    let driver = gpu.driver().filter(|_| !machine.has_fallen_back(gpu))?;
     let is_on_mainline_mali = gpu.is_held_by(Module::Panfrost) || gpu.is_held_by(Module::Panthor);
     if is_on_mainline_mali && gpu.has(Runtime::Mali) && !gpu.has(Runtime::Rusticl) {
         let summary = format!(
@@ -63,7 +48,7 @@ fn hand_to_amdgpu(gpu: &Gpu) -> Option<Fix> {
 }
 
 fn hand_to_nvidia(machine: &Inventory, gpu: &Gpu, intruder: &str) -> Fix {
-    let known = &machine.facts.hardware.modules;
+    let known = &machine.hardware.modules;
     if let Some(fix) = modules::switch_on(machine) {
         return fix;
     }

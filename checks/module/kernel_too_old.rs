@@ -1,50 +1,37 @@
 //! Whether a GPU has no driver because the running kernel is older than it.
 
-use crate::model::{
-    Action, Afterwards, Check, Finding, Fix, Gpu, Inventory, Link, ModuleState, Role,
-};
-use crate::tables::{Component, version_numbers};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "kernel-too-old",
-    Role::Cause,
-    Link::KernelDriver,
-    include_str!("kernel_too_old.md"),
-)
-.looks(check);
+pub const CHECK: Check =
+    Check::cause("kernel-too-old", Link::KernelDriver).rule(EachUnlistedGpu(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let kernel = &machine.facts.system.kernel;
-    let mut findings = Vec::new();
-    for (gpu, _, state) in machine.gpus_without_driver() {
-        let ModuleState::KernelTooOld = state else {
-            continue;
-        };
-        let (name, fix) = (
-            &gpu.name,
-            newer_kernel(machine, gpu).afterwards(Afterwards::Reboot),
+fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
+    let kernel = &machine.system.kernel;
+    let (_, ModuleState::KernelTooOld) = machine.missing_module(gpu)? else {
+        return None;
+    };
+    let (name, fix) = (
+        &gpu.name,
+        newer_kernel(machine, gpu).afterwards(Afterwards::Reboot),
+    );
+    Some(if gpu.info.claimed_by.as_ref().is_some_and(Vec::is_empty) {
+        let summary =
+            format!("{name} has no driver: the running kernel, {kernel}, is older than this GPU.");
+        let line = "No module lists its id in modules.alias, so loading one would not help.";
+        gpu.finding(gpu.slot(), summary)
+            .evidence([line.into()])
+            .fix(fix)
+    } else {
+        // Only its number speaks against the kernel, and distributions backport drivers.
+        let summary = format!(
+            "{name} has no driver, and the running kernel, {kernel}, may be older than this GPU."
         );
-        findings.push(if gpu.info.claimed_by.as_ref().is_some_and(Vec::is_empty) {
-            let summary = format!(
-                "{name} has no driver: the running kernel, {kernel}, is older than this GPU."
-            );
-            let line = "No module lists its id in modules.alias, so loading one would not help.";
-            gpu.finding(gpu.slot(), summary)
-                .evidence([line.into()])
-                .fix(fix)
-        } else {
-            // Only its number speaks against the kernel, and distributions backport drivers.
-            let summary = format!(
-                "{name} has no driver, and the running kernel, {kernel}, may be older than this GPU."
-            );
-            let title =
-                "Read why the kernel has not taken it: missing firmware is the other usual cause";
-            gpu.finding(gpu.slot(), summary)
-                .fix(fix.guess())
-                .fix(Fix::possible(title, [Action::ReadKernelLog]))
-        });
-    }
-    findings
+        let title =
+            "Read why the kernel has not taken it: missing firmware is the other usual cause";
+        gpu.finding(gpu.slot(), summary)
+            .fix(fix.guess())
+            .fix(Fix::possible(title, [Action::ReadKernelLog]))
+    })
 }
 
 fn newer_kernel(machine: &Inventory, gpu: &Gpu) -> Fix {
@@ -53,10 +40,10 @@ fn newer_kernel(machine: &Inventory, gpu: &Gpu) -> Fix {
             "Boot a newer kernel, or upgrade to a newer release of the distribution",
         );
     };
-    let mut installed = machine.facts.hardware.modules.kernels.iter();
+    let mut installed = machine.hardware.modules.kernels.iter();
     let is_new_enough = |kernel: &&String| {
         version_numbers(kernel) >= version_numbers(first)
-            && version_numbers(kernel) > version_numbers(&machine.facts.system.kernel)
+            && version_numbers(kernel) > version_numbers(&machine.system.kernel)
     };
     if let Some(kernel) = installed.rfind(is_new_enough) {
         return Fix::likely(

@@ -1,38 +1,25 @@
 //! Whether modprobe's settings or the boot parameters keep a GPU's module out.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::advice::modules;
-use crate::facts::{Module, ModuleBlock};
-use crate::model::{Check, Finding, Fix, Inventory, Link, ModuleState, Role};
+pub const CHECK: Check =
+    Check::cause("module-blacklisted", Link::KernelDriver).rule(EachUnlistedGpu(check));
 
-pub const CHECK: Check = Check::new(
-    "module-blacklisted",
-    Role::Cause,
-    Link::KernelDriver,
-    include_str!("module_blacklisted.md"),
-)
-.looks(check);
-
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for (gpu, module, state) in machine.gpus_without_driver() {
-        let ModuleState::Blocked(block) = state else {
-            continue;
-        };
-        let place = match &block.place {
-            Some(place) => format!("{} line {}", place.file, place.line),
-            None => "the boot parameters".into(),
-        };
-        let (name, text) = (&gpu.name, &block.text);
-        let summary =
-            format!("{name} has no driver: {module} is blacklisted by \"{text}\" in {place}.");
-        findings.push(
-            gpu.finding(module.name(), summary)
-                .fix(fix(machine, module, block)),
-        );
-    }
-    findings
+fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
+    let (module, ModuleState::Blocked(block)) = machine.missing_module(gpu)? else {
+        return None;
+    };
+    let place = match &block.place {
+        Some(place) => format!("{} line {}", place.file, place.line),
+        None => "the boot parameters".into(),
+    };
+    let (name, text) = (&gpu.name, &block.text);
+    let summary =
+        format!("{name} has no driver: {module} is blacklisted by \"{text}\" in {place}.");
+    Some(
+        gpu.finding(module.name(), summary)
+            .fix(fix(machine, module, block)),
+    )
 }
 
 /// Scripts block one module and its helpers in several ways at once.
@@ -41,7 +28,7 @@ fn fix(machine: &Inventory, module: Module, block: &ModuleBlock) -> Fix {
         return fix;
     }
     let (mut edits, mut parameters) = (Vec::new(), Vec::new());
-    for other in &machine.facts.hardware.modules.blocks {
+    for other in &machine.hardware.modules.blocks {
         let is_related = other
             .module
             .is_some_and(|other| other.name().starts_with(module.name()));

@@ -1,35 +1,15 @@
 //! Whether a GPU's module is installed, but not for the running kernel.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::advice::modules;
-use crate::facts::Module;
-use crate::model::{Action, Check, Finding, Fix, Gpu, Inventory, Link, ModuleState, Role};
-use crate::tables::{Vendor, version_numbers};
+pub const CHECK: Check =
+    Check::cause("module-not-built", Link::KernelDriver).rule(EachUnlistedGpu(check));
 
-pub const CHECK: Check = Check::new(
-    "module-not-built",
-    Role::Cause,
-    Link::KernelDriver,
-    include_str!("module_not_built.md"),
-)
-.looks(check);
-
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for (gpu, module, state) in machine.gpus_without_driver() {
-        if let ModuleState::NotBuilt = state {
-            findings.push(finding(machine, gpu, module));
-        }
-    }
-    findings
-}
-
-fn finding(machine: &Inventory, gpu: &Gpu, module: Module) -> Finding {
-    let (known, kernel) = (
-        &machine.facts.hardware.modules,
-        &machine.facts.system.kernel,
-    );
+fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
+    let (module, ModuleState::NotBuilt) = machine.missing_module(gpu)? else {
+        return None;
+    };
+    let (known, kernel) = (&machine.hardware.modules, &machine.system.kernel);
     let name = &gpu.name;
     let summary =
         format!("{name} has no driver: {module} is not built for the running kernel, {kernel}.");
@@ -65,5 +45,5 @@ fn finding(machine: &Inventory, gpu: &Gpu, module: Module) -> Finding {
         let title = format!("Reboot into Linux {newer}, which has the module");
         finding.fixes.push(Fix::likely(title, [Action::Reboot]));
     }
-    finding
+    Some(finding)
 }

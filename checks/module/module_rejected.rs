@@ -1,49 +1,38 @@
 //! Whether Secure Boot keeps a locally built module from loading.
 
-use crate::advice::modules;
-use crate::facts::Module;
-use crate::model::{Action, Afterwards, Check, Finding, Fix, Inventory, Link, ModuleState, Role};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "module-rejected",
-    Role::Cause,
-    Link::KernelDriver,
-    include_str!("module_rejected.md"),
-)
-.looks(check);
+pub const CHECK: Check =
+    Check::cause("module-rejected", Link::KernelDriver).rule(EachUnlistedGpu(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for (gpu, module, state) in machine.gpus_without_driver() {
-        let ModuleState::Rejected(file) = state else {
-            continue;
-        };
-        let summary = format!(
-            "{} has no driver: {module} is built and not loaded, and Secure Boot refuses modules \
+fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
+    let (module, ModuleState::Rejected(file)) = machine.missing_module(gpu)? else {
+        return None;
+    };
+    let summary = format!(
+        "{} has no driver: {module} is built and not loaded, and Secure Boot refuses modules \
              whose key it does not know.",
-            gpu.name
-        );
-        let evidence = format!(
-            "The file is {}, built outside the kernel's own tree.",
-            file.path
-        );
-        let confirm = format!(
-            "To confirm first: `sudo modprobe {module}` then says \"Key was rejected by service\"."
-        );
-        let fix = fix(machine, module)
-            .note(confirm)
-            .afterwards(Afterwards::Reboot);
-        findings.push(
-            gpu.finding(module.name(), summary)
-                .evidence([evidence])
-                .fix(fix),
-        );
-    }
-    findings
+        gpu.name
+    );
+    let evidence = format!(
+        "The file is {}, built outside the kernel's own tree.",
+        file.path
+    );
+    let confirm = format!(
+        "To confirm first: `sudo modprobe {module}` then says \"Key was rejected by service\"."
+    );
+    let fix = fix(machine, module)
+        .note(confirm)
+        .afterwards(Afterwards::Reboot);
+    Some(
+        gpu.finding(module.name(), summary)
+            .evidence([evidence])
+            .fix(fix),
+    )
 }
 
 fn fix(machine: &Inventory, module: Module) -> Fix {
-    let Some(key) = &machine.facts.hardware.modules.signing_key else {
+    let Some(key) = &machine.hardware.modules.signing_key else {
         return Fix::advice(format!(
             "Sign {module} and enrol the key with mokutil, or turn Secure Boot off in the firmware"
         ));

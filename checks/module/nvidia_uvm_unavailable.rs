@@ -1,24 +1,14 @@
 //! Whether NVIDIA's compute module and its node are there, or would come on demand.
 
-use crate::advice::modules;
-use crate::facts::Module;
+use crate::checks::prelude::*;
 use crate::facts::Module::NvidiaUvm;
-use crate::model::{
-    Action, Check, Finding, Fix, Inventory, Link, ModuleState, Need, Role, UVM_NODE,
-};
-use crate::tables::{Component, Runtime, Vendor};
 
-pub const CHECK: Check = Check::new(
-    "nvidia-uvm-unavailable",
-    Role::Cause,
-    Link::KernelInterface,
-    include_str!("nvidia_uvm_unavailable.md"),
-)
-.looks(check);
+pub const CHECK: Check =
+    Check::cause("nvidia-uvm-unavailable", Link::KernelInterface).rule(Many(check));
 
 fn check(machine: &Inventory) -> Vec<Finding> {
     let is_loaded = machine.is_loaded(NvidiaUvm);
-    if !machine.is_host() || is_loaded && machine.facts.hardware.nodes.contains_key(UVM_NODE) {
+    if !machine.is_host() || is_loaded && machine.hardware.nodes.contains_key(UVM_NODE) {
         return Vec::new();
     }
     let state = machine.module_state(NvidiaUvm, Vendor::Nvidia);
@@ -45,7 +35,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
                 gpu.finding(NvidiaUvm.name(), summary)
                     .fix(fix(machine, &state)),
             );
-        } else if machine.facts.system.user.is_root() {
+        } else if machine.system.user.is_root() {
             // Root's probe loaded it, and so hid the fault until the next boot.
             let summary = format!(
                 "Until root ran OpenCL just now, {problem}, which other users cannot mend."

@@ -1,27 +1,12 @@
 //! Whether NVIDIA's loaded module and its libraries are of one version.
 
-use crate::advice::{containers, libraries, modules};
-use crate::facts::{Container, Library, Module};
-use crate::model::{Action, Check, Finding, Fix, Gpu, Inventory, Link, Need, Origin, Role};
-use crate::tables::{Component, Runtime, version_numbers};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "nvidia-version-mismatch",
-    Role::Cause,
-    Link::KernelInterface,
-    include_str!("nvidia_version_mismatch.md"),
-)
-.looks(check);
+pub const CHECK: Check =
+    Check::cause("nvidia-version-mismatch", Link::KernelInterface).rule(EachFailingGpu(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    machine
-        .gpus_not_working()
-        .filter_map(|gpu| finding(machine, gpu))
-        .collect()
-}
-
-fn finding(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
-    let module = machine.facts.hardware.nvidia.version.as_deref()?;
+fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
+    let module = machine.hardware.nvidia.version.as_deref()?;
     let library = gpu.nvidia_library_version()?;
     if library == module || gpu.nvidia_misfit.is_some() {
         return None;
@@ -41,7 +26,7 @@ fn finding(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
     {
         return Some(finding.fixes(libraries::bypass(machine, chosen, &spare.path)));
     }
-    Some(finding.fix(match machine.facts.system.container {
+    Some(finding.fix(match machine.system.container {
         Some(container) => in_container(machine, container, chosen),
         None => on_host(machine, module, library),
     }))
@@ -71,7 +56,7 @@ fn on_host(machine: &Inventory, module: &str, library: &str) -> Fix {
         return modules::run_installer_again();
     }
     // Newer libraries mean an upgrade, unless DKMS knows of no module to go with them.
-    let was_upgraded = match machine.facts.hardware.modules.dkms.get(&Module::Nvidia) {
+    let was_upgraded = match machine.hardware.modules.dkms.get(&Module::Nvidia) {
         Some(versions) => versions.iter().any(|version| version == library),
         None => version_numbers(library) > version_numbers(module),
     };

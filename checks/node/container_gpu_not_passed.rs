@@ -1,53 +1,35 @@
 //! Whether a container or sandbox was given the nodes that a GPU needs.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::advice::containers;
-use crate::facts::{Container, Module};
-use crate::model::{Action, Check, Finding, Fix, Gpu, Inventory, KFD_NODE, Link, Role, UVM_NODE};
-use crate::tables::Vendor;
-
-pub const CHECK: Check = Check::new(
-    "container-gpu-not-passed",
-    Role::Cause,
-    Link::DeviceNode,
-    include_str!("container_gpu_not_passed.md"),
-)
-.looks(check);
+pub const CHECK: Check =
+    Check::cause("container-gpu-not-passed", Link::DeviceNode).rule(EachFailingGpu(check));
 
 const NEEDS_TOOLKIT: &str =
     "That needs NVIDIA's container toolkit on the host. No GPU is present during an image's build.";
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let Some(container) = machine.facts.system.container else {
-        return Vec::new();
-    };
+fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
+    let container = machine.system.container?;
     let is_sandbox = matches!(
         container,
         Container::Flatpak | Container::Snap | Container::Bubblewrap
     );
     let place = if is_sandbox { "sandbox" } else { "container" };
-    let mut findings = Vec::new();
-    for gpu in machine.gpus_not_working() {
-        let missing = gpu.missing_nodes();
-        let Some(first) = missing.first() else {
-            continue;
-        };
-        let nodes = missing.join(" or ");
-        let summary = format!(
-            "This {place} was not given {nodes}, which {} needs.",
-            gpu.name
-        );
-        let mut finding = gpu
-            .finding(*first, summary)
-            .fix(fix(container, gpu, &missing));
-        // The toolkit brings NVIDIA's libraries along with its nodes.
-        if gpu.vendor == Vendor::Nvidia {
-            finding.covers.push(gpu.runtime_target());
-        }
-        findings.push(finding);
+    let missing = gpu.missing_nodes();
+    let first = missing.first()?;
+    let nodes = missing.join(" or ");
+    let summary = format!(
+        "This {place} was not given {nodes}, which {} needs.",
+        gpu.name
+    );
+    let mut finding = gpu
+        .finding(*first, summary)
+        .fix(fix(container, gpu, &missing));
+    // The toolkit brings NVIDIA's libraries along with its nodes.
+    if gpu.vendor == Vendor::Nvidia {
+        finding.covers.push(gpu.runtime_target());
     }
-    findings
+    Some(finding)
 }
 
 fn fix(container: Container, gpu: &Gpu, missing: &[&str]) -> Fix {

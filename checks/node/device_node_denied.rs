@@ -1,17 +1,8 @@
 //! Whether this process may open the nodes that a GPU needs.
 
-use crate::advice::{permissions, services};
-use crate::facts::{Container, Kind, PathInfo};
-use crate::model::{Action, Afterwards, Check, Finding, Fix, Gpu, Inventory, Link, Role, Target};
-use crate::tables::Runtime;
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "device-node-denied",
-    Role::Cause,
-    Link::DeviceNode,
-    include_str!("device_node_denied.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::cause("device-node-denied", Link::DeviceNode).rule(Many(check));
 
 /// How a group from outside a user namespace looks inside it.
 const UNMAPPED_GID: u32 = 65534;
@@ -23,7 +14,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
         .filter(|gpu| gpu.driver().is_some())
     {
         for path in gpu.needed_nodes() {
-            let Some(node) = machine.facts.hardware.nodes.get(path) else {
+            let Some(node) = machine.hardware.nodes.get(path) else {
                 continue;
             };
             if node.readable && node.writable {
@@ -33,7 +24,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
             let who = machine
                 .other_account()
                 .map_or("You".into(), |account| format!("The account {account}"));
-            let is_pending = machine.facts.system.user.pending_groups.contains(&node.gid);
+            let is_pending = machine.system.user.pending_groups.contains(&node.gid);
             let for_unit = services::let_in(machine, gpu).filter(|_| {
                 !is_pending && (machine.named_unit().is_some() || machine.is_sandboxed_service())
             });
@@ -58,7 +49,7 @@ fn hidden_with(machine: &Inventory, gpu: &Gpu) -> Vec<Target> {
 }
 
 fn why_and_fix(machine: &Inventory, node: &PathInfo) -> (String, Fix) {
-    let system = &machine.facts.system;
+    let system = &machine.system;
     if node.kind == Kind::Blocked {
         let why = format!("the folder {} is closed to this account", node.real_path);
         return (why, permissions::make_readable(node));
@@ -82,7 +73,7 @@ fn group_of(node: &PathInfo) -> String {
 }
 
 fn lift_policy(machine: &Inventory, node: &PathInfo) -> Fix {
-    let system = &machine.facts.system;
+    let system = &machine.system;
     if system.container.is_some() {
         let path = &node.path;
         return Fix::advice(format!(
@@ -133,7 +124,7 @@ fn on_host(machine: &Inventory, node: &PathInfo) -> (String, Fix) {
         group_of(node),
         node.mode
     );
-    if machine.facts.system.user.pending_groups.contains(&node.gid) {
+    if machine.system.user.pending_groups.contains(&node.gid) {
         let why =
             format!("{ownership}, and this process began before its account joined that group");
         return (why, services::restart(machine));
@@ -162,12 +153,7 @@ fn on_host(machine: &Inventory, node: &PathInfo) -> (String, Fix) {
 fn share(machine: &Inventory, node: &PathInfo) -> Fix {
     let is_open_by_group =
         |other: &&PathInfo| other.writable && other.gid != 0 && other.mode & 0o66 == 0o60;
-    let mut open_nodes = machine
-        .facts
-        .hardware
-        .nodes
-        .values()
-        .filter(is_open_by_group);
+    let mut open_nodes = machine.hardware.nodes.values().filter(is_open_by_group);
     let own_group = open_nodes.find_map(|other| other.group.as_deref());
     let group = own_group.unwrap_or("video");
     let title = format!("Give {} to the group {group} with a udev rule", node.path);

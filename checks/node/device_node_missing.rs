@@ -1,17 +1,8 @@
 //! Whether the host has the nodes that a GPU needs.
 
-use crate::advice::{modules, services};
-use crate::facts::Module;
-use crate::model::{Action, Check, Finding, Fix, Gpu, Inventory, KFD_NODE, Link, Role, UVM_NODE};
-use crate::tables::Runtime;
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "device-node-missing",
-    Role::Cause,
-    Link::DeviceNode,
-    include_str!("device_node_missing.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::cause("device-node-missing", Link::DeviceNode).rule(Many(check));
 
 const BY_PATH: &str = "/dev/dri/by-path";
 
@@ -84,7 +75,7 @@ fn fix(machine: &Inventory, gpu: &Gpu, node: &str) -> Fix {
     if let Some(fix) = services::let_in(machine, gpu).filter(|_| is_hidden) {
         return fix;
     }
-    if machine.facts.system.service && machine.context().is_none() {
+    if machine.system.service && machine.context().is_none() {
         return Fix::advice(
             "Remove PrivateDevices= from the service's unit, or start the service after the GPU \
              is ready",
@@ -94,7 +85,7 @@ fn fix(machine: &Inventory, gpu: &Gpu, node: &str) -> Fix {
         return modules::set_up_nvidia_nodes(machine);
     }
     let kernel_offers_it = if node == KFD_NODE {
-        machine.facts.hardware.kfd.is_some()
+        machine.hardware.kfd.is_some()
     } else {
         gpu.info.node.is_some()
     };

@@ -1,10 +1,5 @@
 //! Whether a log shows SELinux or systemd keeping a service from the GPU. Only rules for messages find it.
 
-use crate::model::{Check, Link, Role};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "service-sandbox",
-    Role::Cause,
-    Link::DeviceNode,
-    include_str!("service_sandbox.md"),
-);
+pub const CHECK: Check = Check::cause("service-sandbox", Link::DeviceNode);

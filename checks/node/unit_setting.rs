@@ -1,26 +1,11 @@
 //! Whether drivers do better without some of a service's settings, and the least that mends it.
 
-use itertools::Itertools;
-
 use crate::advice::drop_ins::{directive, mildest};
-use crate::advice::failures;
-use crate::facts::UnitSetting;
-use crate::model::{Action, Check, Finding, Inventory, Link, Role, Search, Target, narrow};
-use crate::tables::UNITS;
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "unit-setting",
-    Role::Premise,
-    Link::Program,
-    include_str!("unit_setting.md"),
-)
-.searches(check);
+pub const CHECK: Check = Check::premise("unit-setting", Link::Program).rule(SearchOne(check));
 
-fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
-    Vec::from_iter(finding(machine, search))
-}
-
-fn finding(machine: &Inventory, search: &Search) -> Option<Finding> {
+fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
     let unit = machine.unit_on_trial().filter(|_| !machine.is_trial())?;
     let has_trouble =
         !machine.works() || machine.failure_count() > 0 || machine.has_gpu_not_working();

@@ -1,26 +1,12 @@
 //! Whether the program's kernel needs something that its device does not have.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::advice::{other_devices, programs};
-use crate::facts::{FailedBuild, Outcome};
-use crate::model::{
-    Action, Check, Confidence, Device, Finding, Fix, FixKind, Inventory, Link, Role, Search, Target,
-};
-use crate::tables::{FEATURES, Feature};
+pub const CHECK: Check =
+    Check::cause("device-lacks-feature", Link::ProgramChoice).rule(SearchOne(check));
 
-pub const CHECK: Check = Check::new(
-    "device-lacks-feature",
-    Role::Cause,
-    Link::ProgramChoice,
-    include_str!("device_lacks_feature.md"),
-)
-.searches(check);
-
-fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
-    let Some((build, device)) = machine.failed_build() else {
-        return Vec::new();
-    };
+fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
+    let (build, device) = machine.failed_build()?;
     let is_lacking = |feature: &&Feature| {
         let mut errors = build
             .build_log
@@ -29,9 +15,7 @@ fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
         !device.info.has_extension(&feature.extension)
             && errors.any(|line| feature.pattern.is_match(line))
     };
-    let Some(feature) = FEATURES.iter().find(is_lacking) else {
-        return Vec::new();
-    };
+    let feature = FEATURES.iter().find(is_lacking)?;
     let (name, extension) = (&feature.name, &feature.extension);
     let summary = format!(
         "The kernel of {} needs {name} ({extension}), and {} does not offer it.",
@@ -51,11 +35,11 @@ fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
             "Use a device with {name}, or a mode of the program that does without"
         )),
     };
-    vec![
+    Some(
         finding
             .fix(fix.kind(FixKind::Bypass))
             .covers([Target::Program]),
-    ]
+    )
 }
 
 /// The runtime's switch for the feature, if the program's own kernel builds with it in a trial.

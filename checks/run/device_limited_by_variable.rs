@@ -1,18 +1,9 @@
 //! Whether a variable shrinks a device below what the program asks of it.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::facts::size;
-use crate::model::{Action, Check, Finding, Fix, Inventory, Link, Role, Search, Stuck, Target};
-use crate::tables::{Status, VARIABLES};
-
-pub const CHECK: Check = Check::new(
-    "device-limited-by-variable",
-    Role::Cause,
-    Link::ProgramChoice,
-    include_str!("device_limited_by_variable.md"),
-)
-.searches(check);
+pub const CHECK: Check =
+    Check::cause("device-limited-by-variable", Link::ProgramChoice).rule(SearchOne(check));
 
 /// CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE and
 /// CL_INVALID_BUFFER_SIZE.
@@ -29,11 +20,7 @@ enum Measure {
     WorkGroup,
 }
 
-fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
-    Vec::from_iter(finding(machine, search))
-}
-
-fn finding(machine: &Inventory, search: &Search) -> Option<Finding> {
+fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
     let Stuck::Failed(call) = machine.stuck()? else {
         return None;
     };

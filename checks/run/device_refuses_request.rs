@@ -1,39 +1,24 @@
 //! Whether the program asks for a buffer, a work-group or an image that its device does not allow.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::advice::other_devices;
-use crate::facts::{Demand, Outcome};
-use crate::model::{Check, Device, Finding, Fix, Inventory, Link, Role, Search, Stuck, Target};
-
-pub const CHECK: Check = Check::new(
-    "device-refuses-request",
-    Role::SuspectedCause,
-    Link::ProgramChoice,
-    include_str!("device_refuses_request.md"),
-)
-.searches(check);
+pub const CHECK: Check =
+    Check::suspected_cause("device-refuses-request", Link::ProgramChoice).rule(SearchOne(check));
 
 /// The names of the image channel orders from 0x10B0 on, and below of the channel types from 0x10D0.
 const ORDERS: &str = "R A RG RA RGB RGBA BGRA ARGB INTENSITY LUMINANCE Rx RGx RGBx DEPTH DEPTH_STENCIL sRGB sRGBx sRGBA sBGRA ABGR";
 const TYPES: &str = "SNORM_INT8 SNORM_INT16 UNORM_INT8 UNORM_INT16 UNORM_SHORT_565 UNORM_SHORT_555 UNORM_INT_101010 \
                      SIGNED_INT8 SIGNED_INT16 SIGNED_INT32 UNSIGNED_INT8 UNSIGNED_INT16 UNSIGNED_INT32 HALF_FLOAT FLOAT";
 
-fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
-    Vec::from_iter(finding(machine).filter(|_| search.is_unexplained(&Target::Program)))
-}
-
-fn finding(machine: &Inventory) -> Option<Finding> {
+fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
     let (process, Stuck::Failed(_)) = (machine.watched_process()?, machine.stuck()?) else {
         return None;
     };
-    let (demand, device) = (
-        process.refused.as_ref()?,
-        machine.device_named(process.took.as_ref()?)?,
-    );
+    let (demand, device) = (process.refused.as_ref()?, machine.taken_device()?);
     // If the probe gets it, the program's own kernel or its other buffers are what is in the way.
     let is_refused_again = matches!(device.info.builds.first(), Some(Outcome::Failed(_)));
-    if !device.usable || process.failed_build.is_some() || !is_refused_again {
+    let is_explained = !search.is_unexplained(&Target::Program);
+    if is_explained || !device.usable || process.failed_build.is_some() || !is_refused_again {
         return None;
     }
     let name = machine.program_name();

@@ -1,31 +1,17 @@
 //! Whether the first probe failed, and a second with nothing changed did better.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::advice::failures;
-use crate::model::{Action, Check, Finding, Fix, Inventory, Link, Role};
+pub const CHECK: Check = Check::cause("fault-comes-and-goes", Link::Outcome).rule(One(check));
 
-pub const CHECK: Check = Check::new(
-    "fault-comes-and-goes",
-    Role::Cause,
-    Link::Outcome,
-    include_str!("fault_comes_and_goes.md"),
-)
-.looks(check);
-
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let Some(view) = machine
+fn check(machine: &Inventory) -> Option<Finding> {
+    let view = machine
         .facts
         .answers
         .first_try
         .as_ref()
-        .filter(|_| !machine.is_trial())
-    else {
-        return Vec::new();
-    };
-    let Some(run) = view.probe.as_ref().map(|probe| &probe.together) else {
-        return Vec::new();
-    };
+        .filter(|_| !machine.is_trial())?;
+    let run = view.probe.as_ref().map(|probe| &probe.together)?;
     let failure = run
         .any_failure()
         .or_else(|| run.devices().find_map(|device| device.failure()));
@@ -34,10 +20,10 @@ fn check(machine: &Inventory) -> Vec<Finding> {
     let output = failure.into_iter().flat_map(failures::output).collect_vec();
     let fix = Fix::likely("If it comes back, read what the kernel says of the driver", [Action::ReadKernelLog])
         .note("A driver's first start can be slow, or fail, while it loads modules or wakes a GPU. This does not settle it.");
-    vec![
+    Some(
         Finding::warning("first try", summary)
             .evidence([format!("The first time, a driver {what}.")])
             .evidence(output)
             .fix(fix.guess()),
-    ]
+    )
 }

@@ -1,20 +1,9 @@
 //! Whether the program fails on a cached kernel, where a fresh one builds and runs.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::facts::Outcome;
-use crate::model::{
-    Action, Check, Device, Finding, Fix, Inventory, Link, Role, Search, Stuck, Target,
-};
-use crate::tables::Runtime;
-
-pub const CHECK: Check = Check::new(
-    "kernel-cache-damaged",
-    Role::SuspectedCause,
-    Link::DriverParts,
-    include_str!("kernel_cache_damaged.md"),
-)
-.searches(check);
+pub const CHECK: Check =
+    Check::suspected_cause("kernel-cache-damaged", Link::DriverParts).rule(SearchOne(check));
 
 /// The drivers' own, apart from PoCL's, which the view knows.
 const CACHES: [(Runtime, &str); 3] = [
@@ -23,20 +12,12 @@ const CACHES: [(Runtime, &str); 3] = [
     (Runtime::Rusticl, "~/.cache/mesa_shader_cache"),
 ];
 
-fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
-    let Some(process) = machine.watched_process() else {
-        return Vec::new();
-    };
-    let Some(device) = process
-        .took
-        .as_ref()
-        .and_then(|name| machine.device_named(name))
-    else {
-        return Vec::new();
-    };
+fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
+    let process = machine.watched_process()?;
+    let device = machine.taken_device()?;
     let has_own_error = matches!(device.info.builds.first(), Some(Outcome::Failed(_)));
     if !search.is_unexplained(&Target::Program) || !device.usable || has_own_error {
-        return Vec::new();
+        return None;
     }
     let (drivers, programs) = caches(machine, device);
     for folder in drivers.iter().chain(&programs) {
@@ -47,7 +28,7 @@ fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
             let evidence = damaged
                 .iter()
                 .map(|file| format!("{file} is empty or cut short."));
-            return vec![finding(machine, folder).evidence(evidence)];
+            return Some(finding(machine, folder).evidence(evidence));
         }
     }
     // Nothing looks damaged, but what failed in the program works without the caches.
@@ -60,10 +41,10 @@ fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
         Some(Outcome::Passed) if process.failed_build.is_some() => {
             (drivers, "The same source builds with the caches off.")
         }
-        _ => return Vec::new(),
+        _ => return None,
     };
     let folder = suspects.iter().find(|folder| machine.ask.has_path(folder));
-    Vec::from_iter(folder.map(|folder| finding(machine, folder).evidence([why.into()])))
+    folder.map(|folder| finding(machine, folder).evidence([why.into()]))
 }
 
 fn caches(machine: &Inventory, device: &Device) -> (Vec<String>, Vec<String>) {

@@ -1,24 +1,14 @@
 //! Whether OpenCL works again once the variables that a launcher drops are back.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::facts::HIDDEN_VALUE;
-use crate::model::{Action, Check, Finding, Fix, Inventory, Link, Role, Search, Target, narrow};
+pub const CHECK: Check =
+    Check::premise("launcher-drops-variable", Link::Program).rule(SearchOne(check));
 
-pub const CHECK: Check = Check::new(
-    "launcher-drops-variable",
-    Role::Premise,
-    Link::Program,
-    include_str!("launcher_drops_variable.md"),
-)
-.searches(check);
-
-fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
-    let (Some(run), Some(process)) = (machine.trace(), machine.watched_process()) else {
-        return Vec::new();
-    };
+fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
+    let (run, process) = (machine.trace()?, machine.watched_process()?);
     if machine.stuck().is_none() || !machine.works_in_the_shell() {
-        return Vec::new();
+        return None;
     }
     let of_shell = run.shell_view.iter().flat_map(|view| &view.variables);
     let dropped = of_shell
@@ -29,12 +19,9 @@ fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
             .map(|(name, value)| Action::set(name, value))
             .collect_vec()
     };
-    let Some(best) = search
+    let best = search
         .improved_by(&restoring(&dropped))
-        .filter(Inventory::works)
-    else {
-        return Vec::new();
-    };
+        .filter(Inventory::works)?;
     let needed = narrow(dropped, |some| {
         Some(search.after(&restoring(some))?.score() >= best.score())
     });
@@ -45,10 +32,10 @@ fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
         machine.program_name()
     );
     let fix = Fix::likely(format!("Pass {names} on"), restoring(&needed));
-    vec![
+    Some(
         Finding::error(names, summary)
             .fix(fix)
             .covers([Target::Everything])
             .local(),
-    ]
+    )
 }

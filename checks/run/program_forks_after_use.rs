@@ -1,28 +1,21 @@
 //! Whether a process that hangs or fails was forked from one that had used OpenCL.
 
-use crate::model::{Check, Finding, Fix, Inventory, Link, Role, Stuck, Target};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "program-forks-after-use",
-    Role::Cause,
-    Link::ProgramChoice,
-    include_str!("program_forks_after_use.md"),
-)
-.looks(check);
+pub const CHECK: Check =
+    Check::cause("program-forks-after-use", Link::ProgramChoice).rule(One(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let (Some(process), Some(stuck)) = (machine.watched_process(), machine.stuck()) else {
-        return Vec::new();
-    };
+fn check(machine: &Inventory) -> Option<Finding> {
+    let (process, stuck) = (machine.watched_process()?, machine.stuck()?);
     let (what, is_sure) = match stuck {
-        _ if !process.is_forked_after_use || !machine.works() => return Vec::new(),
+        _ if !process.is_forked_after_use || !machine.works() => return None,
         Stuck::Hung(wait) => (format!("never came back from {}", wait.call), true),
         Stuck::Crashed(crash) => (format!("crashed in OpenCL with {}", crash.signal), false),
         // The driver itself has given out, and no argument was wrong.
         Stuck::Failed(call) if [-2, -5, -6].contains(&call.status) => {
             (format!("had {} fail", call.call), false)
         }
-        _ => return Vec::new(),
+        _ => return None,
     };
     let name = machine.program_name();
     let summary = format!("{name} used OpenCL and then forked, and the child {what}.");
@@ -32,9 +25,9 @@ fn check(machine: &Inventory) -> Vec<Finding> {
     .note("In Python: multiprocessing.set_start_method(\"spawn\").");
     let finding = Finding::error(process.name(), summary)
         .evidence(["A driver's threads and its hold on the device do not survive a fork.".into()]);
-    vec![
+    Some(
         finding
             .fix(if is_sure { fix } else { fix.guess() })
             .covers([Target::Program]),
-    ]
+    )
 }

@@ -1,25 +1,15 @@
 //! Whether PoCL cannot wait for its linker, because the program ignores SIGCHLD.
 
-use crate::model::{Check, Finding, Fix, Inventory, Link, Role, Stuck, Target};
-use crate::tables::Runtime;
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "program-ignores-sigchld",
-    Role::Cause,
-    Link::ProgramChoice,
-    include_str!("program_ignores_sigchld.md"),
-)
-.looks(check);
+pub const CHECK: Check =
+    Check::cause("program-ignores-sigchld", Link::ProgramChoice).rule(One(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    Vec::from_iter(finding(machine))
-}
-
-fn finding(machine: &Inventory) -> Option<Finding> {
+fn check(machine: &Inventory) -> Option<Finding> {
     let process = machine
         .watched_process()
         .filter(|process| process.ignores_sigchld)?;
-    let device = machine.device_named(process.took.as_ref()?)?;
+    let device = machine.taken_device()?;
     // PoCL links at the first launch, and aborts if that fails.
     let has_aborted =
         matches!(machine.stuck()?, Stuck::Crashed(crash) if crash.signal == "SIGABRT");

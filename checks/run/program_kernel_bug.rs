@@ -1,21 +1,12 @@
 //! Whether the compiler is sound, and rejects the program's own kernel or its options.
 
-use crate::advice::{other_devices, programs};
-use crate::facts::Outcome;
-use crate::model::{Check, Finding, Fix, Inventory, Link, Role, Search, Stuck, Target};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "program-kernel-bug",
-    Role::SuspectedCause,
-    Link::Build,
-    include_str!("program_kernel_bug.md"),
-)
-.searches(check);
+pub const CHECK: Check =
+    Check::suspected_cause("program-kernel-bug", Link::Build).rule(SearchOne(check));
 
-fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
-    let Some((build, device)) = machine.failed_build() else {
-        return Vec::new();
-    };
+fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
+    let (build, device) = machine.failed_build()?;
     let builds_in_a_probe = matches!(device.info.builds.first(), Some(Outcome::Passed));
     let has_bad_options =
         matches!(machine.stuck(), Some(Stuck::Failed(call)) if matches!(call.status, -43 | -66));
@@ -24,7 +15,7 @@ fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
         || builds_in_a_probe
         || !has_diagnostic && !has_bad_options
     {
-        return Vec::new();
+        return None;
     }
     let name = machine.program_name();
     let what = if has_bad_options {
@@ -55,5 +46,5 @@ fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
             unset.guess()
         });
     }
-    vec![finding.fix(fix).covers([Target::Program])]
+    Some(finding.fix(fix).covers([Target::Program]))
 }

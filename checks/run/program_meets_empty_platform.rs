@@ -1,25 +1,11 @@
 //! Whether the program gives up at a platform that has no device, while another has one that works.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::advice::{private, programs};
-use crate::model::{
-    Action, Check, Device, Finding, Fix, FixKind, Inventory, Link, Role, Stuck, Target,
-};
+pub const CHECK: Check =
+    Check::symptom("program-meets-empty-platform", Link::ProgramChoice).rule(One(check));
 
-pub const CHECK: Check = Check::new(
-    "program-meets-empty-platform",
-    Role::Symptom,
-    Link::ProgramChoice,
-    include_str!("program_meets_empty_platform.md"),
-)
-.looks(check);
-
-fn check(machine: &Inventory) -> Vec<Finding> {
-    Vec::from_iter(finding(machine))
-}
-
-fn finding(machine: &Inventory) -> Option<Finding> {
+fn check(machine: &Inventory) -> Option<Finding> {
     let (process, Stuck::NoDevice) = (machine.watched_process()?, machine.stuck()?) else {
         return None;
     };

@@ -1,30 +1,17 @@
 //! Whether the program, by a rule of its own, wants none of the devices that work.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::facts::DeviceKind;
-use crate::model::{
-    Action, Check, Device, Finding, Fix, FixKind, Gpu, Inventory, Link, Role, Stuck, Target,
-};
-use crate::tables::{Refusal, RefusedKind};
-
-pub const CHECK: Check = Check::new(
-    "program-refuses-device",
-    Role::Symptom,
-    Link::ProgramChoice,
-    include_str!("program_refuses_device.md"),
-)
-.looks(check);
+pub const CHECK: Check =
+    Check::symptom("program-refuses-device", Link::ProgramChoice).rule(One(check));
 
 const CL_DEVICE_TYPE_GPU: u64 = 1 << 2;
 
-fn check(machine: &Inventory) -> Vec<Finding> {
+fn check(machine: &Inventory) -> Option<Finding> {
     if !machine.may_have_declined() || !machine.works() {
-        return Vec::new();
+        return None;
     }
-    let Some(mut finding) = by_table(machine).or_else(|| asks_for_gpus_only(machine)) else {
-        return Vec::new();
-    };
+    let mut finding = by_table(machine).or_else(|| asks_for_gpus_only(machine))?;
     let devices = machine
         .usable_devices()
         .map(Device::description)
@@ -37,7 +24,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
         .explained_by
         .extend(machine.gpus_not_working().flat_map(Gpu::targets));
     finding.explained_by.push(Target::Program);
-    vec![finding.covers([Target::Program]).informative()]
+    Some(finding.covers([Target::Program]).informative())
 }
 
 fn by_table(machine: &Inventory) -> Option<Finding> {

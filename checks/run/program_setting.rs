@@ -1,20 +1,9 @@
 //! Whether a variable, a setting or an argument of a known program keeps it from using a device.
 
-use itertools::Itertools;
-
 use crate::advice::messages as advice;
-use crate::facts::Log;
-use crate::model::{Action, Check, Device, Finding, Fix, Inventory, Link, Role, Stuck, Target};
-use crate::model::{Message, messages};
-use crate::tables::Effect;
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "program-setting",
-    Role::Cause,
-    Link::ProgramChoice,
-    include_str!("program_setting.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::cause("program-setting", Link::ProgramChoice).rule(Many(check));
 
 fn check(machine: &Inventory) -> Vec<Finding> {
     if !machine.may_have_declined() || !machine.works() {

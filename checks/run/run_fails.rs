@@ -1,24 +1,15 @@
 //! Whether a watched program wanted OpenCL and did not get it to work. It folds under any cause.
 
-use crate::advice::programs;
-use crate::facts::Process;
-use crate::model::{Check, Confidence, Finding, Fix, Inventory, Link, Role, Stuck, Target};
-use crate::tables::Status;
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "run-fails",
-    Role::Aftereffect,
-    Link::Outcome,
-    include_str!("run_fails.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::aftereffect("run-fails", Link::Outcome).rule(One(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let (Some(run), Some(process), Some(stuck)) =
-        (machine.trace(), machine.watched_process(), machine.stuck())
-    else {
-        return Vec::new();
-    };
+fn check(machine: &Inventory) -> Option<Finding> {
+    let (run, process, stuck) = (
+        machine.trace()?,
+        machine.watched_process()?,
+        machine.stuck()?,
+    );
     let name = machine.program_name();
     let mut finding = Finding::error(
         process.name(),
@@ -40,10 +31,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
             .map(|line| format!("Output: {line}")),
     );
     finding.fixes = next_steps(machine, stuck);
-    let taken = process
-        .took
-        .as_ref()
-        .and_then(|name| machine.device_named(name));
+    let taken = machine.taken_device();
     if let Some(device) = taken
         .filter(|device| !device.info.feature_tests.is_empty() && device.failed_tests().is_empty())
     {
@@ -65,7 +53,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
         Some(device) => finding.explained_by.extend(device.icd.map(Target::of)),
         None => finding.explained_by.push(Target::Anything),
     }
-    vec![finding]
+    Some(finding)
 }
 
 fn what_happened(process: &Process, stuck: Stuck) -> String {

@@ -1,32 +1,24 @@
 //! Whether any process of a watched program reached for OpenCL.
 
-use crate::model::{Check, Finding, Inventory, Link, Role, Severity};
+use crate::checks::prelude::*;
 
-pub const CHECK: Check = Check::new(
-    "run-no-opencl",
-    Role::Premise,
-    Link::Program,
-    include_str!("run_no_opencl.md"),
-)
-.looks(check);
+pub const CHECK: Check = Check::premise("run-no-opencl", Link::Program).rule(One(check));
 
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let Some(run) = machine.trace() else {
-        return Vec::new();
-    };
+fn check(machine: &Inventory) -> Option<Finding> {
+    let run = machine.trace()?;
     if machine.watched_process().is_some() || machine.has_failed_to_build() {
-        return Vec::new();
+        return None;
     }
     if let Some(reason) = run.blind_spot {
         // Where its files show a use of OpenCL, the checks of `app` go on.
         if machine.is_probed() {
-            return Vec::new();
+            return None;
         }
         let summary = format!(
             "The program's files show no use of OpenCL, and it could not be watched: {reason}."
         );
         let next = "A plain `cl-doctor` tests the machine, and `cl-doctor log` reads the program's output.";
-        return vec![Finding::note(&run.program, summary).evidence([next.into()])];
+        return Some(Finding::note(&run.program, summary).evidence([next.into()]));
     }
     let summary = match run.watched_process() {
         Some(_) => format!(
@@ -58,5 +50,5 @@ fn check(machine: &Inventory) -> Vec<Finding> {
             "To see its own list of devices: cl-doctor run -- {list}"
         ));
     }
-    vec![finding]
+    Some(finding)
 }

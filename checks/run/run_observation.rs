@@ -1,26 +1,15 @@
 //! Whether a program that ended well only listed devices, or had calls fail on the way.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::model::{Check, Finding, Inventory, Link, Role};
-use crate::tables::Status;
+pub const CHECK: Check = Check::aftereffect("run-observation", Link::Outcome)
+    .rule(One(check))
+    .prominent();
 
-pub const CHECK: Check = Check::new(
-    "run-observation",
-    Role::Aftereffect,
-    Link::Outcome,
-    include_str!("run_observation.md"),
-)
-.looks(check)
-.prominent();
-
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let Some(process) = machine
+fn check(machine: &Inventory) -> Option<Finding> {
+    let process = machine
         .watched_process()
-        .filter(|_| machine.stuck().is_none() && !machine.is_trial())
-    else {
-        return Vec::new();
-    };
+        .filter(|_| machine.stuck().is_none() && !machine.is_trial())?;
     let name = machine.program_name();
     let failures = process.calls.iter().filter(|call| call.status < -1);
     let failures = failures.map(|call| format!("{}: {}", call.call, Status::describe(call.status)));
@@ -30,14 +19,14 @@ fn check(machine: &Inventory) -> Vec<Finding> {
         .iter()
         .any(|program| program.only_lists);
     let summary = match (failures.is_empty(), process.has_done("clCreateContext")) {
-        _ if only_lists => return Vec::new(),
+        _ if only_lists => return None,
         (false, _) => {
             format!("Some calls of {name} failed, perhaps on purpose, and it went on.")
         }
         (true, false) => format!(
             "{name} listed what OpenCL has, and used no device: if it should have, look at its settings."
         ),
-        (true, true) => return Vec::new(),
+        (true, true) => return None,
     };
-    vec![Finding::note(process.name(), summary).evidence(failures)]
+    Some(Finding::note(process.name(), summary).evidence(failures))
 }

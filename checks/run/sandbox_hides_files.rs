@@ -1,24 +1,13 @@
 //! Whether the program's sandbox leaves out something that OpenCL needs.
 
-use itertools::Itertools;
+use crate::checks::prelude::*;
 
-use crate::facts::{KernelMount, Process, os};
-use crate::model::{Check, Finding, Fix, Inventory, Link, Role, Target};
+pub const CHECK: Check = Check::cause("sandbox-hides-files", Link::Program).rule(One(check));
 
-pub const CHECK: Check = Check::new(
-    "sandbox-hides-files",
-    Role::Cause,
-    Link::Program,
-    include_str!("sandbox_hides_files.md"),
-)
-.looks(check);
-
-fn check(machine: &Inventory) -> Vec<Finding> {
-    let Some(process) = machine.watched_process() else {
-        return Vec::new();
-    };
+fn check(machine: &Inventory) -> Option<Finding> {
+    let process = machine.watched_process()?;
     if machine.stuck().is_none() || !machine.works() {
-        return Vec::new();
+        return None;
     }
     let mut mounts: Vec<&str> = Vec::new();
     for path in process
@@ -31,9 +20,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
             mounts.push(mount);
         }
     }
-    let Some(first) = mounts.first() else {
-        return Vec::new();
-    };
+    let first = mounts.first()?;
     let launcher = process
         .launchers
         .first()
@@ -47,7 +34,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
     let finding = Finding::error(*first, summary)
         .evidence([evidence])
         .fix(fix(process, launcher, &mounts));
-    vec![finding.covers([Target::Program]).local()]
+    Some(finding.covers([Target::Program]).local())
 }
 
 /// A sandbox may bring a loader and drivers of its own, and many do without ld.so.cache.

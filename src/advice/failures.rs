@@ -142,7 +142,7 @@ fn finding(machine: &Inventory, failed: &DriverFailure) -> Finding {
                 .push(format!("{} names {}.", icd.path(), driver.path));
         }
         if let Some(gpu) = failed.gpu
-            && Runtime::of_icd(icd) == Some(Runtime::Clover)
+            && icd.is_of(Runtime::Clover)
         {
             finding
                 .fixes

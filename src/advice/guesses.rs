@@ -56,7 +56,7 @@ fn runtime_for(machine: &Inventory, log: &Log, gpu: &Gpu) -> Option<Fix> {
         return None;
     }
     // The package of another branch would break the driver that is there.
-    let version = machine.facts.hardware.nvidia.version.as_deref();
+    let version = machine.hardware.nvidia.version.as_deref();
     let install = version.map(|version| {
         Action::Install(Need::of(Component::NvidiaOpencl, version.split('.').next()))
     });

@@ -102,7 +102,7 @@ pub fn bring_in(machine: &Inventory, view: &View, icds: &[&Icd]) -> Fix {
         .loader
         .in_use()
         .is_some_and(|(_, traits)| traits.scans_subfolders);
-    let tools = &machine.facts.system.tools;
+    let tools = &machine.system.tools;
     let has_conda = [Tool::Conda, Tool::Mamba, Tool::Micromamba]
         .iter()
         .any(|tool| tools.contains(tool));

@@ -52,7 +52,7 @@ pub fn unblock(block: &ModuleBlock, module: Module) -> Fix {
 /// `None` if they are there, or no package is known.
 pub fn installing_headers(machine: &Inventory) -> Option<Action> {
     let need = Need::Component(Component::KernelHeaders);
-    if machine.facts.hardware.modules.headers || !machine.packages.offers(&need) {
+    if machine.hardware.modules.headers || !machine.packages.offers(&need) {
         return None;
     }
     Some(Action::Install(need))
@@ -60,7 +60,7 @@ pub fn installing_headers(machine: &Inventory) -> Option<Action> {
 
 /// Undoing a laptop's switch by hand is not enough: its service would unload the module again.
 pub fn switch_on(machine: &Inventory) -> Option<Fix> {
-    let hardware = &machine.facts.hardware;
+    let hardware = &machine.hardware;
     let has_written = |name: &str| {
         hardware
             .modules
@@ -81,7 +81,7 @@ pub fn switch_on(machine: &Inventory) -> Option<Fix> {
     ];
     let (tool, _) = signs
         .into_iter()
-        .find(|(tool, is_seen)| *is_seen && machine.facts.system.tools.contains(tool))?;
+        .find(|(tool, is_seen)| *is_seen && machine.system.tools.contains(tool))?;
     Some(
         Fix::likely(
             format!("Turn the GPU back on with {tool}, which turned it off"),
@@ -98,7 +98,7 @@ pub fn fit_to_origin(machine: &Inventory, fix: Fix) -> Fix {
     };
     let is_nvidias = |action: &Action| match action {
         Action::InstallFromVendor(repository) => is_driver_part(repository.component),
-        Action::BuildModules => machine.facts.hardware.modules.dkms.is_empty(),
+        Action::BuildModules => machine.hardware.modules.dkms.is_empty(),
         _ => action
             .need()
             .and_then(Need::component)
@@ -148,7 +148,7 @@ pub fn build(machine: &Inventory, module: Module) -> Fix {
 /// Loads nvidia_uvm if need be, and makes whichever of NVIDIA's nodes are missing.
 pub fn set_up_nvidia_nodes(machine: &Inventory) -> Fix {
     let helper = Need::Component(Component::NvidiaModprobe);
-    let has_helper = machine.facts.hardware.nvidia.helper.is_some();
+    let has_helper = machine.hardware.nvidia.helper.is_some();
     let installs_helper = !has_helper && machine.packages.offers(&helper);
     let mut actions = Vec::from_iter(installs_helper.then_some(Action::Install(helper)));
     let mut title = "Create NVIDIA's device nodes with nvidia-modprobe".to_owned();
@@ -171,11 +171,11 @@ pub fn set_up_nvidia_nodes(machine: &Inventory) -> Fix {
                 missing.iter().filter_map(minor).collect(),
             ));
         }
-        if !machine.facts.hardware.nodes.contains_key(UVM_NODE) {
+        if !machine.hardware.nodes.contains_key(UVM_NODE) {
             actions.push(Action::CreateUvmNodes);
         }
     }
-    let note = if installs_helper && !machine.facts.system.no_new_privileges {
+    let note = if installs_helper && !machine.system.no_new_privileges {
         "From then on, nvidia-modprobe does this whenever a program needs it."
     } else {
         "To make it last, run this as root at each boot."
@@ -184,7 +184,7 @@ pub fn set_up_nvidia_nodes(machine: &Inventory) -> Fix {
 }
 
 pub fn reload_uvm_after_suspend(machine: &Inventory) -> Option<Fix> {
-    if machine.facts.hardware.suspends == 0 || !machine.is_loaded(NvidiaUvm) || !machine.is_host() {
+    if machine.hardware.suspends == 0 || !machine.is_loaded(NvidiaUvm) || !machine.is_host() {
         return None;
     }
     Some(reload_uvm(machine).note("A suspend can leave it broken."))

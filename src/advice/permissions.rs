@@ -37,7 +37,7 @@ pub fn describe(info: &PathInfo) -> String {
 
 /// Where root keeps a library for one group, joining that opens less than a change of mode would.
 pub fn open_library(machine: &Inventory, info: &PathInfo) -> Fix {
-    let system = &machine.facts.system;
+    let system = &machine.system;
     let Some(group) = readers(info).filter(|_| system.container.is_none()) else {
         return make_readable(info);
     };

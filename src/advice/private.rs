@@ -10,7 +10,7 @@ const MAX_VENDORS_FOLDERS: usize = 9;
 
 /// Where they go, with what it takes to make that place.
 fn base(machine: &Inventory) -> Option<(String, Vec<Action>)> {
-    let user = &machine.facts.system.user;
+    let user = &machine.system.user;
     // A service may not see its account's folders, or have no account but while it runs.
     if machine.facts.source != Source::Machine || machine.named_unit().is_some() {
         return None;
@@ -39,7 +39,7 @@ pub fn is_free_or_own(machine: &Inventory, path: &str) -> bool {
     let Some(info) = machine.ask.path(path) else {
         return false;
     };
-    let is_own = info.real_path == path && Some(info.uid) == machine.facts.system.user.own_uid();
+    let is_own = info.real_path == path && Some(info.uid) == machine.system.user.own_uid();
     can_create && (info.kind == Kind::Absent || is_own)
 }
 

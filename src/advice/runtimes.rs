@@ -66,7 +66,7 @@ pub fn install_except(machine: &Inventory, gpu: &Gpu, unwanted: Option<Runtime>)
         }
         Some(fix) => vec![fix],
         None => {
-            let distribution = &machine.facts.system.distribution.name;
+            let distribution = &machine.system.distribution.name;
             reasons.insert(
                 0,
                 format!("No package of {distribution} can help as things stand."),
@@ -226,7 +226,7 @@ fn repository(machine: &Inventory, gpu: &Gpu, runtime: Runtime) -> Option<&'stat
 }
 
 fn find_repository(machine: &Inventory, component: Component) -> Option<&'static Repository> {
-    Repository::find(component, &machine.facts.system)
+    Repository::find(component, &machine.system)
         .filter(|_| machine.packages.catalogue.manager() == Some(Manager::Apt))
 }
 
@@ -241,7 +241,7 @@ fn from_vendor(repository: &'static Repository, what: &str, gpu: &Gpu) -> Fix {
 
 fn in_next_release(machine: &Inventory, gpu: &Gpu, runtime: Runtime) -> Option<String> {
     let (id, version, next) = machine.packages.catalogue.successor()?;
-    let distribution = &machine.facts.system.distribution;
+    let distribution = &machine.system.distribution;
     let release = next.release(runtime.row().component?)?;
     if gpu
         .objection_to_release(runtime, &version_numbers(release))
@@ -320,14 +320,14 @@ pub fn installing_nvidia_driver(machine: &Inventory, gpu: &Gpu) -> Vec<Action> {
         ),
     }
     let key = machine.packages.catalogue.signing_key();
-    let key = key.filter(|_| machine.facts.hardware.modules.signatures_enforced);
+    let key = key.filter(|_| machine.hardware.modules.signatures_enforced);
     actions.extend(key.map(|key| Action::EnrolKey(key.into())));
     actions
 }
 
 fn install_nvidia(machine: &Inventory, gpu: &Gpu) -> Fix {
     if gpu.is_held_by(Module::Nvidia) && gpu.nvidia_misfit.is_none() {
-        let version = machine.facts.hardware.nvidia.version.as_deref();
+        let version = machine.hardware.nvidia.version.as_deref();
         let branch = version.and_then(|version| version.split('.').next());
         let action = Action::Install(Need::of(Component::NvidiaOpencl, branch));
         return Fix::likely("Install the OpenCL part of NVIDIA's driver", [action]);
@@ -347,7 +347,7 @@ fn install_nvidia(machine: &Inventory, gpu: &Gpu) -> Fix {
     });
     let mut fix = of_vendor.unwrap_or(Fix::advice(format!("Install {what} for {}", gpu.name)));
     fix.actions = actions;
-    if machine.facts.hardware.modules.signatures_enforced {
+    if machine.hardware.modules.signatures_enforced {
         fix.notes.push(modules::SECURE_BOOT.into());
     }
     fix.afterwards(Afterwards::Reboot)

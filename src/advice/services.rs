@@ -16,7 +16,7 @@ pub fn letting_in(machine: &Inventory, gpu: &Gpu) -> Vec<Action> {
             .is_some_and(|policy| policy.setting != "auto");
     let mut lines = Vec::new();
     for path in gpu.needed_nodes() {
-        let inside = machine.facts.hardware.nodes.get(path);
+        let inside = machine.hardware.nodes.get(path);
         let outside = machine
             .context()
             .and_then(|context| context.nodes.get(path));
@@ -31,7 +31,7 @@ pub fn letting_in(machine: &Inventory, gpu: &Gpu) -> Vec<Action> {
             lines.extend((!has_policy).then(|| Action::unit_line("DevicePolicy", "closed")));
         }
         let closed = outside.or(inside).filter(|node| {
-            !machine.facts.system.user.is_permitted(node) && !machine.facts.system.user.is_root()
+            !machine.system.user.is_permitted(node) && !machine.system.user.is_root()
         });
         if inside.is_none() || closed.is_none() || has_policy {
             lines.push(Action::unit_line("DeviceAllow", &format!("{path} rw")));
@@ -141,7 +141,7 @@ pub fn relocate(machine: &Inventory, mut fix: Fix) -> Fix {
 }
 
 fn instead_of_a_package(machine: &Inventory) -> Option<String> {
-    Some(match machine.facts.system.container? {
+    Some(match machine.system.container? {
         Container::Flatpak => "On the host, install the Flatpak runtime's GL extension for this GPU, which holds its OpenCL driver".into(),
         Container::Snap => "Use a build of the program that is no snap, or ask the snap's makers to include the runtime".into(),
         Container::Apptainer => "Add the runtime to the image's definition file, or start it with --nv or --rocm, and --bind /etc/OpenCL".into(),

@@ -97,9 +97,7 @@ impl Collector {
             .iter()
             .map(|(name, opened)| (name.clone(), opened.pins.clone()))
             .collect();
-        let has_pocl = icds
-            .iter()
-            .any(|icd| Runtime::of_icd(icd) == Some(Runtime::Pocl));
+        let has_pocl = icds.iter().any(|icd| icd.is_of(Runtime::Pocl));
         let by_path =
             subject.is_some() || is_in_store || linker.diverted.borrow().contains(LOADER_NAME);
         let chosen = loader.linked.lookup.chosen.as_ref().filter(|_| by_path);

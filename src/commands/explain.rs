@@ -123,9 +123,9 @@ pub fn checks_page() -> String {
         .iter()
         .sorted_by_key(|check| (check.role, check.link, check.id))
         .collect_vec();
-    for folder in checks.iter().map(|check| check.folder()).unique() {
+    for folder in checks.iter().map(|check| check.folder).unique() {
         text += &format!("\n## {folder}\n\n| Id | Fault |\n|---|---|\n");
-        for check in checks.iter().filter(|check| check.folder() == folder) {
+        for check in checks.iter().filter(|check| check.folder == folder) {
             let path = format!(
                 "../checks/{folder}/{}.md",
                 check.id.as_str().replace('-', "_")

@@ -109,13 +109,7 @@ fn of_machine(machine: &Inventory, findings: &[Reported]) -> Vec<Chain> {
             is_broken(Link::DeviceNode),
         ));
     }
-    for (index, device) in machine.devices.iter().enumerate() {
-        chains.push(listed_device(
-            machine,
-            device,
-            machine.gpu_of(index).is_some(),
-        ));
-    }
+    chains.extend(machine.devices.iter().map(|device| listed(machine, device)));
     let is_unexplained = !machine.works() && alarms().all(|finding| finding.covers.is_empty());
     for icd in &machine.view.icds {
         if machine.has_device_from(icd) || machine.gpus_waiting_on(icd).next().is_some() {
@@ -246,13 +240,9 @@ fn unlisted_gpu(machine: &Inventory, gpu: &Gpu, module_fault: bool, node_fault: 
 
 /// The device as its owner would name it, with its runtime.
 pub fn label(machine: &Inventory, device: &Device) -> String {
-    let position = machine
-        .devices
-        .iter()
-        .position(|other| other.key == device.key);
     // ROCm names a device after its instruction set.
-    let sold_as = position
-        .and_then(|position| machine.gpu_of(position))
+    let sold_as = machine
+        .gpu_of(device)
         .filter(|gpu| device.info.name.starts_with("gfx") && gpu.info.name.is_some());
     let name = sold_as
         .and_then(|gpu| gpu.name.split(" (").next())
@@ -270,12 +260,10 @@ pub fn label(machine: &Inventory, device: &Device) -> String {
     format!("{name}{number} ({})", device.short_runtime_name())
 }
 
-fn listed_device(machine: &Inventory, device: &Device, has_gpu: bool) -> Chain {
-    let kernel = if has_gpu {
-        Mark::Sound
-    } else {
-        Mark::NotNeeded
-    };
+fn listed(machine: &Inventory, device: &Device) -> Chain {
+    let kernel = machine
+        .gpu_of(device)
+        .map_or(Mark::NotNeeded, |_| Mark::Sound);
     let (build, run) = match device.info.failure() {
         None if device.info.test.is_none() => (Mark::NotReached, Mark::NotReached),
         Some(failure) if failure.stage <= Stage::Build => (Mark::Broken, Mark::NotReached),

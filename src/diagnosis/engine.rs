@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::fold::fold;
 use super::messages;
 
-use crate::model::{Check, CheckId, Finding, Inventory, Link, Role, Rule, Search, Target};
+use crate::model::{Check, CheckId, Finding, Inventory, Link, Role, Search, Target};
 use crate::repair;
 
 /// A finding, with the check that it belongs to.
@@ -28,8 +28,7 @@ pub(super) enum Origin {
 }
 
 impl Reported {
-    /// A finding that no check's rule made, and that nothing folds under.
-    pub(super) fn apart(check: &'static Check, finding: Finding) -> Self {
+    pub(super) fn new(check: &'static Check, finding: Finding) -> Self {
         Self {
             check,
             finding,
@@ -117,18 +116,11 @@ fn unexplained(found: &[Reported]) -> Vec<Target> {
 }
 
 fn run_rule(check: &'static Check, machine: &Inventory, search: &Search) -> Vec<Reported> {
-    let findings = match check.machine_rule {
-        Some(Rule::Looks(rule)) => rule(machine),
-        Some(Rule::Searches(rule)) => rule(machine, search),
-        None => Vec::new(),
-    };
-    let depth = (check.role, Origin::Rule(check.link, check.id));
-    findings
+    let findings = check
+        .machine_rule
         .into_iter()
-        .map(|finding| Reported {
-            check,
-            finding,
-            depth,
-        })
+        .flat_map(|rule| rule.run(machine, search));
+    findings
+        .map(|finding| Reported::new(check, finding))
         .collect()
 }

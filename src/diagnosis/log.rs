@@ -82,7 +82,7 @@ fn most_telling(
             found.extend(
                 (rule.run)(machine, log)
                     .into_iter()
-                    .map(|finding| (rule.priority, Reported::apart(check, finding))),
+                    .map(|finding| (rule.priority, Reported::new(check, finding))),
             );
         }
     }
@@ -153,7 +153,7 @@ fn of_message(
                 .collect();
         }
     }
-    Some(Reported::apart(find(checks, &rule.check)?, finding))
+    Some(Reported::new(find(checks, &rule.check)?, finding))
 }
 
 /// A report was made on the machine itself, and knows more than its text can show. Its commands are a
@@ -176,7 +176,7 @@ fn from_report(checks: &'static [Check], log: &Log) -> Vec<Reported> {
                 "This is from a report of cl-doctor's, at line {line}, which has any commands."
             )])
             .fix(Fix::advice(title));
-        Some(Reported::apart(find(checks, &reported.check)?, finding))
+        Some(Reported::new(find(checks, &reported.check)?, finding))
     });
     findings.collect()
 }

@@ -80,7 +80,7 @@ fn in_probe(checks: &'static [Check], machine: &Inventory, search: &Search) -> V
         }
         let mut finding = finding(machine, &Log::default(), &message)?;
         // The machine's own facts give commands where the rule can only name a runtime.
-        if Runtime::of_icd(icd) == Some(Runtime::Clover)
+        if icd.is_of(Runtime::Clover)
             && message.rule.runtime == Some(Runtime::Clover)
             && machine.gpus.iter().any(|gpu| gpu.icds.contains(&icd))
         {

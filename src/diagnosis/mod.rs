@@ -154,7 +154,7 @@ pub fn diagnose_with<'a>(
         .rev()
         .cartesian_product(checks.iter().filter(|check| check.judges_requirements))
     {
-        let reported = Reported::apart(check, requirement.finding(&machine, fulfilment));
+        let reported = Reported::new(check, requirement.finding(&machine, fulfilment));
         for fix in reported.fixes.iter().filter(|_| !gates.ignores(&reported)) {
             fixes.insert(
                 0,

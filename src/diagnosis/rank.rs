@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 
 use super::plan::TriedFix;
 use crate::model::{Finding, Fix, FixKind, Gpu, Inventory, Target};
-use crate::tables::Runtime;
 
 /// What a fix brings back. A GPU counts for more than any number of other devices.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,7 +34,7 @@ impl Restores {
             program: machine.trace().is_some() && everything
                 || finding.covers.contains(&Target::Program),
             gpus: machine.gpus.iter().filter(is_behind_it).count(),
-            others: everything || icds.any(|icd| !Runtime::icd_needs_gpu(icd)),
+            others: everything || icds.any(|icd| !icd.needs_gpu()),
         }
     }
 }

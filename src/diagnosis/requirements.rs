@@ -59,7 +59,7 @@ impl Requirement {
             machine.devices.iter().enumerate().partition(qualifies);
         // Two runtimes can list one GPU, and one runtime several partitions of it.
         let hardware = |(index, device): &(usize, &Device)| {
-            let Some(gpu) = machine.gpu_of(*index) else {
+            let Some(gpu) = machine.gpu_of(device) else {
                 let by_name = format!("{}/{}", device.platform.name, device.info.name);
                 return device
                     .info
@@ -122,7 +122,7 @@ impl Requirement {
 
     /// The finding for a requirement that is not met, and that repairing the install would not meet.
     pub fn finding(&self, machine: &Inventory, fulfilment: &Fulfilment) -> Finding {
-        let elsewhere = match machine.facts.system.container {
+        let elsewhere = match machine.system.container {
             Some(_) => {
                 "Pass such a device into the container, or run the job on a machine that has one"
             }

@@ -203,7 +203,7 @@ impl Fleet {
 
 /// What a fix does, without what differs from one host to the next.
 fn essence(machine: &Inventory, fix: &RankedFix) -> String {
-    let system = &machine.facts.system;
+    let system = &machine.system;
     let mut text = if fix.actions.is_empty() {
         fix.title.clone()
     } else {
@@ -235,7 +235,7 @@ fn hardware(machine: &Inventory) -> String {
         .map(|device| device.info.name.clone());
     on_bus
         .chain(listed)
-        .chain([machine.facts.system.architecture.clone()])
+        .chain([machine.system.architecture.clone()])
         .sorted()
         .dedup()
         .join(" ")
@@ -259,7 +259,7 @@ fn traits(machine: &Inventory) -> [(Trait, String); 6] {
         .sorted()
         .dedup();
     let driver = modules
-        .chain(machine.facts.hardware.nvidia.version.as_deref())
+        .chain(machine.hardware.nvidia.version.as_deref())
         .join(" ");
     [
         (Trait::Devices, machine.usable_devices().count().to_string()),
@@ -281,6 +281,6 @@ fn traits(machine: &Inventory) -> [(Trait, String); 6] {
                 .map(|size| format!("{size} GiB"))
                 .join(", "),
         ),
-        (Trait::Kernel, machine.facts.system.kernel.clone()),
+        (Trait::Kernel, machine.system.kernel.clone()),
     ]
 }

@@ -1,9 +1,7 @@
 //! How a check declares itself.
 
-use std::panic::Location;
-
-use super::{Finding, Inventory, Search};
-use crate::facts::Log;
+use super::{Device, Finding, Gpu, Inventory, Search};
+use crate::facts::{Icd, Log};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CheckId(&'static str);
@@ -97,10 +95,45 @@ pub enum Link {
     Outcome,
 }
 
+/// A check's function, by what it is called for. One that takes a [`Search`] may ask for trials, and for what is still unexplained.
 #[derive(Clone, Copy)]
 pub enum Rule {
-    Looks(fn(&Inventory) -> Vec<Finding>),
-    Searches(fn(&Inventory, &Search) -> Vec<Finding>),
+    One(fn(&Inventory) -> Option<Finding>),
+    Many(fn(&Inventory) -> Vec<Finding>),
+    EachIcd(fn(&Inventory, &Icd) -> Option<Finding>),
+    /// Each ICD file that gave no platform.
+    EachSilentIcd(fn(&Inventory, &Icd) -> Option<Finding>),
+    EachDevice(fn(&Inventory, &Device) -> Option<Finding>),
+    /// Each GPU that is this process's to use, and is not known to work.
+    EachFailingGpu(fn(&Inventory, &Gpu) -> Option<Finding>),
+    /// Each of those that no platform even lists.
+    EachUnlistedGpu(fn(&Inventory, &Gpu) -> Option<Finding>),
+    SearchOne(fn(&Inventory, &Search) -> Option<Finding>),
+    SearchMany(fn(&Inventory, &Search) -> Vec<Finding>),
+}
+
+impl Rule {
+    pub fn run(self, machine: &Inventory, search: &Search) -> Vec<Finding> {
+        fn each<T>(
+            all: impl Iterator<Item = T>,
+            rule: impl Fn(T) -> Option<Finding>,
+        ) -> Vec<Finding> {
+            all.filter_map(rule).collect()
+        }
+        match self {
+            Self::One(rule) => Vec::from_iter(rule(machine)),
+            Self::Many(rule) => rule(machine),
+            Self::EachIcd(rule) => each(machine.view.icds.iter(), |icd| rule(machine, icd)),
+            Self::EachSilentIcd(rule) => each(machine.silent_icds(), |icd| rule(machine, icd)),
+            Self::EachDevice(rule) => each(machine.devices.iter(), |device| rule(machine, device)),
+            Self::EachFailingGpu(rule) => {
+                each(machine.gpus_not_working(), |gpu| rule(machine, gpu))
+            }
+            Self::EachUnlistedGpu(rule) => each(machine.unlisted_gpus(), |gpu| rule(machine, gpu)),
+            Self::SearchOne(rule) => Vec::from_iter(rule(machine, search)),
+            Self::SearchMany(rule) => rule(machine, search),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -125,34 +158,61 @@ pub struct Check {
     pub gates_kernel: bool,
     /// The check has no rule: it reports a `--require` that no repair would meet.
     pub judges_requirements: bool,
-    source_file: &'static str,
+    /// The folder below `checks/` that holds it.
+    pub folder: &'static str,
 }
 
 impl Check {
-    #[track_caller]
-    pub const fn new(id: &'static str, role: Role, link: Link, page: &'static str) -> Self {
+    pub const fn premise(id: &'static str, link: Link) -> Self {
+        Self::new(id, Role::Premise, link)
+    }
+
+    pub const fn cause(id: &'static str, link: Link) -> Self {
+        Self::new(id, Role::Cause, link)
+    }
+
+    pub const fn searched_cause(id: &'static str, link: Link) -> Self {
+        Self::new(id, Role::SearchedCause, link)
+    }
+
+    pub const fn suspected_cause(id: &'static str, link: Link) -> Self {
+        Self::new(id, Role::SuspectedCause, link)
+    }
+
+    pub const fn symptom(id: &'static str, link: Link) -> Self {
+        Self::new(id, Role::Symptom, link)
+    }
+
+    pub const fn aftereffect(id: &'static str, link: Link) -> Self {
+        Self::new(id, Role::Aftereffect, link)
+    }
+
+    pub const fn last_resort(id: &'static str, link: Link) -> Self {
+        Self::new(id, Role::LastResort, link)
+    }
+
+    const fn new(id: &'static str, role: Role, link: Link) -> Self {
         Self {
             id: CheckId(id),
             role,
             link,
-            page,
+            page: "",
+            folder: "",
             machine_rule: None,
             log_rule: None,
             prominent: false,
             gates_kernel: false,
             judges_requirements: false,
-            source_file: Location::caller().file(),
         }
     }
 
-    pub const fn looks(mut self, rule: fn(&Inventory) -> Vec<Finding>) -> Self {
-        self.machine_rule = Some(Rule::Looks(rule));
+    pub const fn with_page(mut self, folder: &'static str, page: &'static str) -> Self {
+        (self.folder, self.page) = (folder, page);
         self
     }
 
-    /// For a rule that asks for trials, or needs to know what is still unexplained.
-    pub const fn searches(mut self, rule: fn(&Inventory, &Search) -> Vec<Finding>) -> Self {
-        self.machine_rule = Some(Rule::Searches(rule));
+    pub const fn rule(mut self, rule: Rule) -> Self {
+        self.machine_rule = Some(rule);
         self
     }
 
@@ -187,10 +247,5 @@ impl Check {
             .next()
             .unwrap_or_default()
             .trim_start_matches("# ")
-    }
-
-    /// The folder below `checks/` that holds it.
-    pub fn folder(&self) -> &'static str {
-        self.source_file.rsplit('/').nth(1).unwrap_or_default()
     }
 }

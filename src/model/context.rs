@@ -17,7 +17,7 @@ impl<'a> Inventory<'a> {
     pub fn unit(&self) -> Option<&'a Unit> {
         match self.context() {
             Some(context) => context.unit.as_ref(),
-            None => self.facts.system.unit.as_ref(),
+            None => self.system.unit.as_ref(),
         }
     }
 
@@ -33,7 +33,7 @@ impl<'a> Inventory<'a> {
 
     /// A fault here may well be the service's own, whatever a trial shows.
     pub fn is_sandboxed_service(&self) -> bool {
-        let (system, restrictions) = (&self.facts.system, &self.view.restrictions);
+        let (system, restrictions) = (&self.system, &self.view.restrictions);
         let is_restricted = system.no_new_privileges
             || restrictions.system_calls_filtered
             || restrictions.generated_code_forbidden;
@@ -41,7 +41,7 @@ impl<'a> Inventory<'a> {
     }
 
     pub fn caller(&self) -> Caller {
-        let user = &self.facts.system.user;
+        let user = &self.system.user;
         let own = Caller {
             is_root: user.types_as_root(),
             is_the_account: true,
@@ -53,7 +53,7 @@ impl<'a> Inventory<'a> {
 
     /// The account under diagnosis, unless it is the caller's.
     pub fn other_account(&self) -> Option<&'a str> {
-        (!self.caller().is_the_account).then_some(&self.facts.system.user.name)
+        (!self.caller().is_the_account).then_some(&self.system.user.name)
     }
 
     /// "boinc-client.service", "hashcat (process 812)" or "the account boinc"
@@ -66,7 +66,7 @@ impl<'a> Inventory<'a> {
                 os::file_name(&process.executable),
                 process.pid
             ),
-            _ => format!("the account {}", self.facts.system.user.name),
+            _ => format!("the account {}", self.system.user.name),
         })
     }
 

@@ -191,7 +191,7 @@ fn icd_behind<'a>(view: &'a View, info: &PlatformInfo) -> Option<&'a Icd> {
     let runtime = Runtime::of_platform(&info.name)?;
     view.icds
         .iter()
-        .find(|icd| Runtime::of_icd(icd) == Some(runtime) && icd.driver().is_some())
+        .find(|icd| icd.is_of(runtime) && icd.driver().is_some())
 }
 
 pub fn devices<'a>(facts: &'a Facts, view: &View, platforms: &[Platform<'a>]) -> Vec<Device<'a>> {

@@ -35,7 +35,7 @@ impl Inventory<'_> {
                 }
             }
         }
-        for (index, device) in self.devices.iter().enumerate() {
+        for device in &self.devices {
             let Some(failure) = device.info.failure() else {
                 continue;
             };
@@ -45,15 +45,15 @@ impl Inventory<'_> {
             found.push(DriverFailure {
                 icd: device.icd,
                 device: Some(device),
-                gpu: self.gpu_of(index),
+                gpu: self.gpu_of(device),
                 failure,
             });
         }
         found
     }
 
-    /// The GPU behind the device at this position.
-    pub fn gpu_of(&self, device: usize) -> Option<&Gpu<'_>> {
-        self.gpus.iter().find(|gpu| gpu.devices.contains(&device))
+    pub fn gpu_of(&self, device: &Device) -> Option<&Gpu<'_>> {
+        let is_it = |index: &usize| self.devices[*index].key == device.key;
+        self.gpus.iter().find(|gpu| gpu.devices.iter().any(is_it))
     }
 }

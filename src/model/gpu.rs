@@ -89,7 +89,7 @@ impl<'a> Gpu<'a> {
     }
 
     pub fn icd_of(&self, runtime: Runtime) -> Option<&'a Icd> {
-        let is_it = |icd: &&Icd| icd.is_installed() && Runtime::of_icd(icd) == Some(runtime);
+        let is_it = |icd: &&Icd| icd.is_installed() && icd.is_of(runtime);
         self.icds.iter().copied().find(is_it)
     }
 

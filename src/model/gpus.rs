@@ -171,11 +171,7 @@ fn severity(gpu: &Gpu, devices: &[Device]) -> Severity {
 /// An image for NVIDIA's toolkit, seen from outside or during its build. It has the ICD file, and gets
 /// the library and the GPUs only as a container starts.
 pub fn gets_driver_at_start(facts: &Facts, view: &View) -> bool {
-    let Some(icd) = view
-        .icds
-        .iter()
-        .find(|icd| Runtime::of_icd(icd) == Some(Runtime::Nvidia))
-    else {
+    let Some(icd) = view.icds.iter().find(|icd| icd.is_of(Runtime::Nvidia)) else {
         return false;
     };
     let is_for_toolkit = view.variables.contains_key("NVIDIA_VISIBLE_DEVICES");

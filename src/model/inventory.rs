@@ -2,11 +2,14 @@
 
 use super::{AnswerSource, Device, Gpu, Lookups, Packager, Platform, devices, gpus};
 use crate::facts::{Change, Facts, Icd, Run, Unmet, View};
+use crate::facts::{Hardware, System};
 use crate::tables::Runtime;
 
 /// It is read-only. Its methods are here and in the other files of `model/`, by subject.
 pub struct Inventory<'a> {
     pub facts: &'a Facts,
+    pub system: &'a System,
+    pub hardware: &'a Hardware,
     /// The machine as found or, in a trial, as changed.
     pub view: &'a View,
     pub platforms: Vec<Platform<'a>>,
@@ -24,6 +27,8 @@ impl<'a> Inventory<'a> {
         let devices = devices::devices(facts, view, &platforms);
         Self {
             facts,
+            system: &facts.system,
+            hardware: &facts.hardware,
             view,
             gpus: gpus::all(facts, view, &devices),
             platforms,
@@ -66,13 +71,13 @@ impl<'a> Inventory<'a> {
 
     /// Whether modules and nodes are this system's own. In a container and under WSL, they are the host's.
     pub fn is_host(&self) -> bool {
-        self.facts.system.container.is_none() && !self.facts.system.wsl
+        self.system.container.is_none() && !self.system.wsl
     }
 
     /// The program under `app` is built for another architecture than the machine's.
     pub fn foreign_architecture(&self) -> Option<&'a str> {
         let architecture = self.facts.program.as_ref()?.architecture.as_str();
-        (architecture != self.facts.system.architecture).then_some(architecture)
+        (architecture != self.system.architecture).then_some(architecture)
     }
 
     /// The run in which this driver was the only one. One that was listed clearly has none.
@@ -145,10 +150,7 @@ impl<'a> Inventory<'a> {
     }
 
     pub fn has_runtime(&self, runtime: Runtime) -> bool {
-        self.view
-            .icds
-            .iter()
-            .any(|icd| Runtime::of_icd(icd) == Some(runtime))
+        self.view.icds.iter().any(|icd| icd.is_of(runtime))
     }
 
     /// The GPUs that are not known to work, and that are this process's to use.
@@ -173,7 +175,7 @@ impl<'a> Inventory<'a> {
 
     /// Nothing works, and no registered driver could do without a GPU.
     pub fn needs_any_driver(&self) -> bool {
-        let could_serve = |icd: &Icd| icd.driver().is_some() && !Runtime::icd_needs_gpu(icd);
+        let could_serve = |icd: &Icd| icd.driver().is_some() && !icd.needs_gpu();
         !self.may_work() && !self.view.icds.iter().any(could_serve)
     }
 

@@ -20,30 +20,24 @@ pub enum ModuleState<'a> {
 }
 
 impl<'a> Inventory<'a> {
-    /// Each GPU that lacks a kernel driver, with the module that it should have and its state.
-    pub fn gpus_without_driver(&self) -> Vec<(&Gpu<'a>, Module, ModuleState<'a>)> {
-        if !self.is_host() {
-            return Vec::new();
+    /// If the GPU lacks a kernel driver: the module that it should have, and the state of that.
+    pub fn missing_module(&self, gpu: &Gpu) -> Option<(Module, ModuleState<'a>)> {
+        let has_driver = gpu.driver().is_some() && !self.has_fallen_back(gpu);
+        if !self.is_host() || has_driver || gpu.nvidia_misfit.is_some() {
+            return None;
         }
-        let mut found = Vec::new();
-        for gpu in self.unlisted_gpus() {
-            if gpu.driver().is_some() && !self.has_fallen_back(gpu) || gpu.nvidia_misfit.is_some() {
-                continue;
+        let module = self.module_for(gpu)?;
+        match self.module_state(module, gpu.vendor) {
+            state if self.is_newer_than_kernel(gpu, &state) => {
+                Some((module, ModuleState::KernelTooOld))
             }
-            if let Some(module) = self.module_for(gpu) {
-                let state = match self.module_state(module, gpu.vendor) {
-                    state if self.is_newer_than_kernel(gpu, &state) => ModuleState::KernelTooOld,
-                    state => state,
-                };
-                found.push((gpu, module, state));
-            }
+            state => Some((module, state)),
         }
-        found
     }
 
     /// No module lists its id, or one does and has refused it, as before support is finished.
     fn is_newer_than_kernel(&self, gpu: &Gpu, state: &ModuleState) -> bool {
-        let running = version_numbers(&self.facts.system.kernel);
+        let running = version_numbers(&self.system.kernel);
         let first = gpu.family.and_then(|family| family.first_kernel.as_deref());
         let is_before_first = first.is_some_and(|first| running < version_numbers(first));
         match (&gpu.info.claimed_by, state) {
@@ -68,7 +62,6 @@ impl<'a> Inventory<'a> {
     /// refused.
     pub fn has_fallen_back(&self, gpu: &Gpu) -> bool {
         let is_unwanted = self
-            .facts
             .hardware
             .modules
             .blocks
@@ -100,7 +93,7 @@ impl<'a> Inventory<'a> {
     }
 
     pub fn module_state(&self, module: Module, vendor: Vendor) -> ModuleState<'a> {
-        let modules = &self.facts.hardware.modules;
+        let modules = &self.hardware.modules;
         let is_present = modules.loaded.contains(&module) || modules.built_in.contains(&module);
         let file = self.module_file(module);
         let stops_it = |block: &&ModuleBlock| {
@@ -129,7 +122,7 @@ impl<'a> Inventory<'a> {
             }
             return ModuleState::NotLoaded(file);
         }
-        if !modules.kernels.is_empty() && !modules.kernels.contains(&self.facts.system.kernel) {
+        if !modules.kernels.is_empty() && !modules.kernels.contains(&self.system.kernel) {
             return ModuleState::KernelGone;
         }
         if modules.is_installed(module) {
@@ -141,13 +134,10 @@ impl<'a> Inventory<'a> {
 
     /// The module's file for the running kernel.
     pub fn module_file(&self, module: Module) -> Option<&'a ModuleFile> {
-        self.facts
-            .hardware
-            .modules
-            .file(module, &self.facts.system.kernel)
+        self.hardware.modules.file(module, &self.system.kernel)
     }
 
     pub fn is_loaded(&self, module: Module) -> bool {
-        self.facts.hardware.modules.loaded.contains(&module)
+        self.hardware.modules.loaded.contains(&module)
     }
 }

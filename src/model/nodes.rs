@@ -61,10 +61,10 @@ impl<'a> Gpu<'a> {
 impl Inventory<'_> {
     /// NVIDIA's libraries can load modules and create nodes by themselves, for any user.
     pub fn nvidia_modprobe_works(&self) -> bool {
-        let Some(helper) = &self.facts.hardware.nvidia.helper else {
+        let Some(helper) = &self.hardware.nvidia.helper else {
             return false;
         };
         let is_setuid_root = helper.mode & 0o4000 != 0 && helper.uid == 0;
-        is_setuid_root && !self.facts.system.no_new_privileges
+        is_setuid_root && !self.system.no_new_privileges
     }
 }

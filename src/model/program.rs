@@ -137,6 +137,11 @@ impl<'a> Inventory<'a> {
         })
     }
 
+    /// The device on which the watched process made its context.
+    pub fn taken_device(&self) -> Option<&Device<'a>> {
+        self.device_named(self.watched_process()?.took.as_ref()?)
+    }
+
     /// The build that stopped the program, on a device that builds the test kernel.
     pub fn failed_build(&self) -> Option<(&'a FailedBuild, &Device<'a>)> {
         let Stuck::Failed(_) = self.stuck()? else {
@@ -189,7 +194,7 @@ impl<'a> Inventory<'a> {
     }
 
     fn setting_off(&self, program: &KnownProgram, setting: &ProgramSetting) -> Option<SwitchOff> {
-        let file = setting.path(self.facts.system.user.home.as_deref())?;
+        let file = setting.path(self.system.user.home.as_deref())?;
         let applies = |setting: &&ProgramSetting| {
             setting.runtime.is_none()
                 || self
@@ -265,6 +270,6 @@ impl<'a> Inventory<'a> {
 
     /// A path of the table, which may start at the home folder.
     pub fn in_home(&self, path: &str) -> Option<String> {
-        os::in_home(self.facts.system.user.home.as_deref(), path)
+        os::in_home(self.system.user.home.as_deref(), path)
     }
 }

@@ -134,7 +134,7 @@ impl Inventory<'_> {
     }
 
     fn is_in_own_home(&self, path: &str) -> bool {
-        let home = self.facts.system.user.own_home();
+        let home = self.system.user.own_home();
         home.is_some_and(|home| home != "/" && os::is_within(path, home))
     }
 
@@ -166,7 +166,7 @@ impl Inventory<'_> {
     pub fn spare_private_folder(&self) -> String {
         format!(
             "/var/tmp/opencl-{}",
-            self.facts.system.user.own_uid().unwrap_or_default()
+            self.system.user.own_uid().unwrap_or_default()
         )
     }
 }

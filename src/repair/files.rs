@@ -16,7 +16,7 @@ impl Writer<'_> {
     /// The rights that it takes to create or rename something at this path.
     pub(super) fn rights_for(&mut self, path: &str) -> Rights {
         self.check_lock(os::parent(path));
-        let user = &self.machine.facts.system.user;
+        let user = &self.machine.system.user;
         let nearest = self.machine.ask.nearest(os::parent(path));
         let is_own = |folder: &PathInfo| folder.kind == Kind::Folder && user.can_write(folder);
         // Under sudo the owner is all that is known, and /var/tmp is root's.

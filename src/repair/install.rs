@@ -142,7 +142,7 @@ impl Writer<'_> {
         component: Component,
         prefix: Option<&str>,
     ) -> Option<()> {
-        let tools = &self.machine.facts.system.tools;
+        let tools = &self.machine.system.tools;
         let tool = [Tool::Conda, Tool::Mamba, Tool::Micromamba]
             .into_iter()
             .find(|tool| tools.contains(tool));

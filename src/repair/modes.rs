@@ -35,8 +35,7 @@ impl Writer<'_> {
         let owner = self.machine.ask.path(path).map(|info| info.uid);
         let has_those_rights = self.machine.other_account().is_none()
             || self.machine.reach_of_path(path) == Reach::Account;
-        if owner.is_some() && owner == self.machine.facts.system.user.own_uid() && has_those_rights
-        {
+        if owner.is_some() && owner == self.machine.system.user.own_uid() && has_those_rights {
             Rights::Own
         } else {
             Rights::Root
@@ -94,7 +93,7 @@ impl Writer<'_> {
     /// `None` if a link below the home folder leads it elsewhere, where it may be someone else's.
     fn own_tree(&mut self, path: &str) -> Option<String> {
         let (home, info) = (
-            self.machine.facts.system.user.own_home()?,
+            self.machine.system.user.own_home()?,
             self.machine.ask.path(path)?,
         );
         let below_home = path.strip_prefix(home.trim_end_matches('/'))?;
@@ -120,10 +119,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn take_ownership(&mut self, path: &str) -> Option<()> {
-        let (owner, folder) = (
-            self.machine.facts.system.user.own_uid()?,
-            self.own_tree(path)?,
-        );
+        let (owner, folder) = (self.machine.system.user.own_uid()?, self.own_tree(path)?);
         self.add(
             Rights::Root,
             Operation::run(format!("chown -hR {owner} {folder}")),

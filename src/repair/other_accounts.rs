@@ -100,7 +100,7 @@ impl Writer<'_> {
 
     pub(super) fn give_folder(&mut self, path: &str) {
         let (account, folder) = (
-            self.account_word(&self.machine.facts.system.user.name),
+            self.account_word(&self.machine.system.user.name),
             self.word_for(path),
         );
         // install -d would follow a link that the account has put there since.
@@ -115,7 +115,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn give_home(&mut self, path: &str) -> Option<()> {
-        let user = &self.machine.facts.system.user;
+        let user = &self.machine.system.user;
         let (account, old) = (self.account_word(&user.name), user.home.as_ref()?);
         self.give_folder(path);
         if old != path {

@@ -66,7 +66,6 @@ impl Writer<'_> {
     fn install_debs(&mut self, repository: &Repository) {
         let home = self
             .machine
-            .facts
             .system
             .user
             .own_home()

@@ -18,7 +18,7 @@ pub struct Speller {
 impl Speller {
     /// A speller of commands for the person at the keyboard.
     pub fn of(machine: &Inventory, shell: Shell) -> Self {
-        let has = |tool| machine.facts.system.tools.contains(&tool);
+        let has = |tool| machine.system.tools.contains(&tool);
         let sudo = match (
             machine.caller().is_root,
             has(Tool::Doas) && !has(Tool::Sudo),

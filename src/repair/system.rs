@@ -32,7 +32,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn join_group(&mut self, group: &str) {
-        let system = &self.machine.facts.system;
+        let system = &self.machine.system;
         // The command is typed in a shell of another account than the service's.
         let is_anothers = self.machine.other_account().is_some()
             || system.service && name(&system.user.name).is_some();
@@ -53,7 +53,7 @@ impl Writer<'_> {
             ),
         };
         let is_no_member = format!("! id -nG {user} | grep -qw {group}");
-        let leaving = match self.machine.facts.system.image_folder {
+        let leaving = match self.machine.system.image_folder {
             Some(_) => Operation::run(self.inside(&leaving)),
             None => Operation::run_unless(is_no_member, leaving),
         };
@@ -67,7 +67,7 @@ impl Writer<'_> {
             &format!("/etc/udev/rules.d/70-opencl-{node}.rules"),
             &[rule],
         );
-        if self.machine.facts.system.image_folder.is_none() {
+        if self.machine.system.image_folder.is_none() {
             self.recreate_nodes();
         }
         Some(())
@@ -119,7 +119,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn build_modules(&mut self) {
-        let has = |tool| self.machine.facts.system.tools.contains(&tool);
+        let has = |tool| self.machine.system.tools.contains(&tool);
         self.for_good(match self.machine.packages.nvidia.origin {
             Some(Origin::Dkms | Origin::RunInstaller) => "dkms autoinstall",
             _ if self.machine.packages.catalogue.manager() == Some(Manager::Portage) => {
@@ -161,7 +161,7 @@ impl Writer<'_> {
 
     pub(super) fn enrol_key(&mut self, key: &str) {
         // akmods makes its key only at the next boot, which is too late to enrol it.
-        let is_made = self.machine.facts.hardware.modules.signing_key.is_some();
+        let is_made = self.machine.hardware.modules.signing_key.is_some();
         if !is_made && key.contains("akmods") {
             self.as_root("kmodgenca -a").role(Role::Prepare);
             self.for_good("akmods --force --rebuild");

@@ -81,7 +81,7 @@ impl<'a> Writer<'a> {
 
     pub fn write(&mut self, group: &[Action]) -> Option<()> {
         let action = group.first().filter(|action| action.is_within_bounds())?;
-        if self.machine.facts.system.image_folder.is_some() && action.needs_running_system() {
+        if self.machine.system.image_folder.is_some() && action.needs_running_system() {
             self.note("The rest can only be done once that system is running.");
             return Some(());
         }
@@ -180,7 +180,7 @@ impl<'a> Writer<'a> {
     /// The name in its folder, as the user's shell reaches it. Under `--root` that is from outside,
     /// where a link of the image's would lead into the host, so the folder's links are followed here.
     pub fn locate(&mut self, path: &str) -> String {
-        match &self.machine.facts.system.image_folder {
+        match &self.machine.system.image_folder {
             Some(_) => os::join(&self.locate_target(os::parent(path)), os::file_name(path)),
             None if path.starts_with('/') => path.into(),
             None => format!("./{path}"),
@@ -189,7 +189,7 @@ impl<'a> Writer<'a> {
 
     /// Like `locate`, for a command that acts on what a link leads to.
     pub fn locate_target(&mut self, path: &str) -> String {
-        let Some(image) = &self.machine.facts.system.image_folder else {
+        let Some(image) = &self.machine.system.image_folder else {
             return self.locate(path);
         };
         let inside = match self.machine.ask.nearest(path) {
@@ -235,7 +235,7 @@ impl<'a> Writer<'a> {
 
     /// The command as it is typed. Under `--root`, it runs inside the image.
     pub fn inside(&self, command: &str) -> String {
-        let image = self.machine.facts.system.image_folder.as_ref();
+        let image = self.machine.system.image_folder.as_ref();
         let chroot = image.map(|image| format!("chroot {} ", self.quote(image)));
         chroot.unwrap_or_default() + command
     }

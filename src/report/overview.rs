@@ -73,7 +73,7 @@ pub fn program_rows(machine: &Inventory, in_full: bool) -> Vec<(Label, String)> 
         let account = if is_account {
             String::new()
         } else {
-            format!(", which runs as {}", machine.facts.system.user.name)
+            format!(", which runs as {}", machine.system.user.name)
         };
         rows.push((Label::For, whose + &account));
     }

@@ -51,7 +51,7 @@ fn look_at_unit(diagnosis: &Diagnosis) -> Option<String> {
             return Some("This did not have the process's device rules and filters. To test with them, run cl-doctor inside its sandbox.".into());
         }
         (_, true) => (
-            machine.facts.system.known_units.first()?,
+            machine.system.known_units.first()?,
             "A service may see it differently. To check",
         ),
         _ => return None,

@@ -116,11 +116,6 @@ impl Runtime {
         !self.row().vendors.is_empty()
     }
 
-    /// False for a driver that we do not know.
-    pub fn icd_needs_gpu(icd: &Icd) -> bool {
-        Self::of_icd(icd).is_some_and(Self::needs_gpu)
-    }
-
     pub fn companions(self, driver_path: &str) -> impl Iterator<Item = &'static Vec<String>> {
         let suffix = driver_path
             .rsplit_once(".so.")
@@ -131,6 +126,17 @@ impl Runtime {
             .iter()
             .filter(move |row| version >= row.from_version)
             .map(|row| &row.names)
+    }
+}
+
+impl Icd {
+    pub fn is_of(&self, runtime: Runtime) -> bool {
+        Runtime::of_icd(self) == Some(runtime)
+    }
+
+    /// False for a driver that we do not know.
+    pub fn needs_gpu(&self) -> bool {
+        Runtime::of_icd(self).is_some_and(Runtime::needs_gpu)
     }
 }
 

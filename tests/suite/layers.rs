@@ -117,11 +117,15 @@ fn judging_does_no_io() {
 fn a_check_knows_no_other_and_is_handed_its_search() {
     forbid(
         "checks",
-        r"super::|crate::checks",
+        r"super::|crate::checks::\w+::\w",
         "share it in model/ or advice/",
     );
     for module in ["checks", "advice"] {
-        forbid(module, r"Search::new", "declare the check with `searches`");
+        forbid(
+            module,
+            r"Search::new",
+            "give the check a rule that takes one",
+        );
     }
 }
 
@@ -139,12 +143,8 @@ fn a_file_in_checks_is_one_check_and_says_what_it_judges() {
             1,
             "{place} must offer only its CHECK"
         );
-        for own in [name.replace('_', "-"), format!("{name}.md")] {
-            assert!(
-                code.contains(&format!("\"{own}\"")),
-                "{place} must declare \"{own}\""
-            );
-        }
+        let id = format!("{:?}", name.replace('_', "-"));
+        assert!(code.contains(&id), "{place} must declare {id}");
     }
 }
 
