@@ -33,6 +33,7 @@ fn list_checks() -> Outcome {
             ));
         }
     }
+    // The same sources must give the same binary.
     entries.sort();
     let list = format!("[{}]", entries.join(",\n"));
     Ok(std::fs::write(
@@ -43,6 +44,7 @@ fn list_checks() -> Outcome {
 
 fn build_watcher() -> Outcome {
     println!("cargo::rerun-if-changed=src/watch/watcher");
+    println!("cargo::rustc-check-cfg=cfg(watcher)");
     let output = format!("{}/watcher.so", var("OUT_DIR")?);
     let is_supported = ["x86_64", "aarch64"].contains(&var("CARGO_CFG_TARGET_ARCH")?.as_str())
         && var("CARGO_CFG_TARGET_OS")? == "linux"
@@ -64,6 +66,7 @@ fn build_watcher() -> Outcome {
         "--crate-name=watcher",
         "--crate-type=cdylib",
         "--edition=2024",
+        "--cfg=watcher",
     ]);
     rustc.args(["-Cpanic=abort", "-Copt-level=2", "-Clto", "-Cstrip=symbols"]);
     // With no libc of its own, it fits any glibc and takes none of the program's thread storage.

@@ -1,4 +1,4 @@
-//! The checks. `build.rs` registers each with its page, in no order: a check declares its own role and link.
+//! The checks. `build.rs` registers each with its page.
 
 mod run {
     pub mod device_lacks_feature;
@@ -156,9 +156,16 @@ mod prelude {
     pub use crate::tables::*;
 }
 
+use std::sync::LazyLock;
+
 use crate::model::Check;
 
-pub static CHECKS: &[Check] = &include!(concat!(env!("OUT_DIR"), "/checks.rs"));
+/// Those nearest the root come first.
+pub static CHECKS: LazyLock<Vec<Check>> = LazyLock::new(|| {
+    let mut checks = Vec::from(include!(concat!(env!("OUT_DIR"), "/checks.rs")));
+    checks.sort_by_key(|check| (check.role, check.link, check.id));
+    checks
+});
 
 pub fn find(id: &str) -> Option<&'static Check> {
     CHECKS.iter().find(|check| check.id.as_str() == id)

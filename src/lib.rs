@@ -6,7 +6,6 @@
 compile_error!(
     "cl-doctor supports Linux only: it reads ELF files, ld.so's cache and sysfs. On Windows, it runs under WSL2."
 );
-
 mod advice;
 #[path = "../checks/mod.rs"]
 mod checks;
@@ -15,7 +14,6 @@ mod collect;
 mod commands;
 mod context;
 mod diagnosis;
-
 mod facts;
 mod files;
 mod fix;
@@ -25,12 +23,11 @@ pub mod fuzz;
 mod investigate;
 mod log;
 mod model;
+mod plumbing;
 mod probe;
 mod repair;
 mod report;
-
 mod tables;
-
 mod watch;
 
 use std::io::Write;

@@ -22,7 +22,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
     for unmet in &program.unmet {
         let name = &unmet.lookup.name;
         let problem = match unmet.lookup.sound() {
-            Some(old) => format!("{} lacks {}", old.path, unmet.versions.join(", ")),
+            Some(old) => format!("{old} lacks {}", unmet.versions.join(", ")),
             None => format!("{name} is {}", libraries::condition(&unmet.lookup)),
         };
         let finding = Finding::new(

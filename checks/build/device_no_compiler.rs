@@ -13,9 +13,8 @@ fn check(machine: &Inventory, device: &Device) -> Option<Finding> {
         return None;
     }
     let summary = format!(
-        "{} has no compiler by design: it runs only binaries that were built for it, and was \
-             not tested.",
-        device.description()
+        "{device} has no compiler by design: it runs only binaries that were built for it, and was \
+             not tested."
     );
     if has_other {
         return Some(Finding::note(&device.key, summary));

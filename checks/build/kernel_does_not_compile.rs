@@ -27,7 +27,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
             } else {
                 format!("{} {path}", device.key)
             };
-            let summary = format!("{path} does not compile on {}.", device.description());
+            let summary = format!("{path} does not compile on {device}.");
             let happened = format!(
                 "The install is sound: the test kernel ran there. With yours, the driver {}.",
                 failures::what_happened(failure)

@@ -38,7 +38,7 @@ fn finding(machine: &Inventory, icd: &Icd, compiler: &Linked) -> Option<Finding>
     let unmet = compiler.unmet.first()?;
     let needed = &unmet.lookup;
     let problem = match needed.sound() {
-        Some(old) => format!("needs a newer {}", old.path),
+        Some(old) => format!("needs a newer {old}"),
         None => format!(
             "needs {}, which is {}",
             needed.name,

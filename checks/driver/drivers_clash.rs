@@ -32,8 +32,8 @@ fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
                 .covers([reach])
         }
         Clash::DevicesVanish => {
-            let lost = machine.devices.iter().filter(|device| !device.ordinary);
-            let lost = lost.map(Device::description).join(" or ");
+            let mut lost = machine.devices.iter().filter(|device| !device.ordinary);
+            let lost = lost.join(" or ");
             let is_gpu_lost = machine.gpus_not_working().any(Gpu::is_listed);
             let severity = if is_gpu_lost {
                 Severity::Error

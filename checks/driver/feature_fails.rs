@@ -14,10 +14,7 @@ fn check(machine: &Inventory, device: &Device) -> Option<Finding> {
     };
     let mut finding = Finding::error(
         &device.key,
-        format!(
-            "{} fails {count} of what it claims: {names}.",
-            device.description()
-        ),
+        format!("{device} fails {count} of what it claims: {names}."),
     );
     let by_fault = failed
         .iter()

@@ -12,13 +12,10 @@ const TIGHT_TASKS: u64 = 32;
 fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (controller, limit) in &machine.view.restrictions.cgroup_limits {
-        let starved = search
-            .suspect_icds()
-            .filter(|icd| has_met(machine, icd, *controller, limit));
-        let targets = starved.map(Target::of).collect_vec();
-        if targets.is_empty() {
+        let Some(targets) = search.suspects_that(|icd| has_met(machine, icd, *controller, limit))
+        else {
             continue;
-        }
+        };
         let (file, amount) = match controller {
             Controller::Memory => ("memory.max", format!("{} of memory", size(limit.max))),
             Controller::Pids => ("pids.max", format!("{} processes and threads", limit.max)),

@@ -28,8 +28,8 @@ fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
                 continue;
             }
             let summary = format!(
-                "{} needs {name} for {}. {}.",
-                switch.runtime, gpu.name, switch.reason
+                "{} needs {name} for {gpu}. {}.",
+                switch.runtime, switch.reason
             );
             findings.push(
                 gpu.finding(name, summary)

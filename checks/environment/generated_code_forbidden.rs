@@ -10,19 +10,12 @@ fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
         return None;
     }
     // PoCL links a file and loads that, and a GPU runs its own code.
-    let generates_code = |icd: &&Icd| {
+    let generates_code = |icd: &Icd| {
         !icd.is_of(Runtime::Pocl)
             && !machine.failures_with(icd).is_empty()
             && !machine.devices_of(icd).any(Device::is_gpu)
     };
-    let targets = search
-        .suspect_icds()
-        .filter(generates_code)
-        .map(Target::of)
-        .collect_vec();
-    if targets.is_empty() {
-        return None;
-    }
+    let targets = search.suspects_that(generates_code)?;
     let fix = match (machine.unit(), machine.confinement()) {
         (Some(unit), None) => Fix::likely(
             format!(

@@ -8,13 +8,9 @@ pub const CHECK: Check =
 fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
     let mut findings = Vec::new();
     for mount in &machine.view.restrictions.missing_mounts {
-        let needing = search
-            .suspect_icds()
-            .filter(|icd| needs(machine, icd, *mount));
-        let targets = needing.map(Target::of).collect_vec();
-        if targets.is_empty() {
+        let Some(targets) = search.suspects_that(|icd| needs(machine, icd, *mount)) else {
             continue;
-        }
+        };
         let summary =
             format!("{mount} is not mounted, and drivers learn about the machine from it.");
         let fix = match machine.system.container {

@@ -44,10 +44,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
         for icd in machine.view.icds.iter().filter(is_missed) {
             findings.push(Finding::warning(
                 icd.path(),
-                format!(
-                    "{whose} began before {} was written, and has not loaded its driver.",
-                    icd.path()
-                ),
+                format!("{whose} began before {icd} was written, and has not loaded its driver."),
             ));
         }
     }

@@ -6,11 +6,8 @@ pub const CHECK: Check =
     Check::suspected_cause("system-call-refused", Link::Limits).rule(SearchOne(check));
 
 fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
-    let killed = search
-        .suspect_icds()
-        .filter(|icd| machine.was_ended_by(icd, "SIGSYS"));
-    let targets = killed.map(Target::of).collect_vec();
-    if targets.is_empty() || !machine.view.restrictions.system_calls_filtered {
+    let targets = search.suspects_that(|icd| machine.was_ended_by(icd, "SIGSYS"))?;
+    if !machine.view.restrictions.system_calls_filtered {
         return None;
     }
     let summary = "A seccomp filter kills this process for a system call that a driver makes.";

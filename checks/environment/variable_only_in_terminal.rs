@@ -52,7 +52,7 @@ fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
     let summary = format!(
         "{} works only with {names}, which is set in {file}, a file that programs from the desktop's menu never read.",
         lost.iter()
-            .map(|device| device.description())
+            .map(|device| device.to_string())
             .unique()
             .join(" and ")
     );

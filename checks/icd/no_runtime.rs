@@ -18,9 +18,7 @@ fn check(machine: &Inventory) -> Option<Finding> {
     };
     let mut finding = Finding::error(folder, summary).fixes(fix(machine));
     for icd in icds.iter().take(MAX_NAMED) {
-        finding
-            .evidence
-            .push(format!("{} gives no device.", icd.path()));
+        finding.evidence.push(format!("{icd} gives no device."));
     }
     if machine.facts.source == Source::Machine && machine.gpus.is_empty() {
         let line = "No GPU was found, so the runtime to install is one for the CPU.";

@@ -26,7 +26,7 @@ fn check(machine: &Inventory) -> Option<Finding> {
         "Programs in the active environment do not see the system's drivers: its own loader reads \
          {folder}."
     );
-    let evidence = [format!("That loader is {}.", loader.path)];
+    let evidence = [format!("That loader is {loader}.")];
     let hides_a_gpu = hidden
         .iter()
         .any(|icd| machine.devices_of(icd).any(Device::is_gpu));

@@ -11,7 +11,7 @@ fn check(machine: &Inventory) -> Option<Finding> {
         return None;
     };
     let finding = loaders::unfit_finding(machine, &unfit)
-        .evidence([format!("It hides {}, which is new enough.", spare.path)])
+        .evidence([format!("It hides {spare}, which is new enough.")])
         .fixes(libraries::bypass(machine, unfit.library, &spare.path));
     Some(finding)
 }

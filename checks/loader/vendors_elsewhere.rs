@@ -19,8 +19,8 @@ fn check(machine: &Inventory) -> Option<Finding> {
     let (folder, other) = (&view.vendors.folder.path, os::parent(first.path()));
     let summary = format!("This loader reads {folder}, so it does not see the drivers in {other}.");
     let evidence = [format!(
-        "The loader is {}, found through {}.",
-        loader.path, loader.via
+        "The loader is {loader}, found through {}.",
+        loader.via
     )];
 
     let mut targets = Vec::new();

@@ -92,7 +92,7 @@ fn hidden_driver(machine: &Inventory, name: &str) -> Option<Finding> {
             continue;
         }
         let folder = &view.vendors.folder.path;
-        let summary = format!("{name} points to {folder}, which hides {}.", icd.path());
+        let summary = format!("{name} points to {folder}, which hides {icd}.");
         return Some(
             Finding::warning(name, summary)
                 .fix(Fix::unset(name))

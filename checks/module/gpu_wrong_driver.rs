@@ -6,12 +6,11 @@ pub const CHECK: Check =
     Check::cause("gpu-wrong-driver", Link::KernelDriver).rule(EachUnlistedGpu(check));
 
 fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
-    let name = &gpu.name;
     let driver = gpu.driver().filter(|_| !machine.has_fallen_back(gpu))?;
     let is_on_mainline_mali = gpu.is_held_by(Module::Panfrost) || gpu.is_held_by(Module::Panthor);
     if is_on_mainline_mali && gpu.has(Runtime::Mali) && !gpu.has(Runtime::Rusticl) {
         let summary = format!(
-            "{name} is driven by {driver}, and Arm's Mali runtime needs the vendor's kernel with \
+            "{gpu} is driven by {driver}, and Arm's Mali runtime needs the vendor's kernel with \
              /dev/mali0."
         );
         let fixes = runtimes::install_with_fallback(machine, gpu);
@@ -32,7 +31,7 @@ fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
     } else {
         return None;
     };
-    let summary = format!("{driver} holds {name}, and {runtime} cannot work with it.");
+    let summary = format!("{driver} holds {gpu}, and {runtime} cannot work with it.");
     let finding = gpu.finding(gpu.slot(), summary);
     if !machine.is_host() {
         let title = format!("On the host, replace {driver} with the driver that {runtime} needs");

@@ -11,9 +11,8 @@ fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
         return None;
     };
     let summary = format!(
-        "{} has no driver: an upgrade removed the modules of the running kernel, {kernel}, \
-             {module} among them.",
-        gpu.name
+        "{gpu} has no driver: an upgrade removed the modules of the running kernel, {kernel}, \
+             {module} among them."
     );
     let installed = machine.hardware.modules.kernels.join(", ");
     let finding = gpu

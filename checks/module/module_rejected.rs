@@ -10,9 +10,8 @@ fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
         return None;
     };
     let summary = format!(
-        "{} has no driver: {module} is built and not loaded, and Secure Boot refuses modules \
-             whose key it does not know.",
-        gpu.name
+        "{gpu} has no driver: {module} is built and not loaded, and Secure Boot refuses modules \
+             whose key it does not know."
     );
     let evidence = format!(
         "The file is {}, built outside the kernel's own tree.",

@@ -30,7 +30,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
             continue;
         }
         if !gpu.works {
-            let summary = format!("Compute on {} needs {NvidiaUvm}, and {problem}.", gpu.name);
+            let summary = format!("Compute on {gpu} needs {NvidiaUvm}, and {problem}.");
             findings.push(
                 gpu.finding(NvidiaUvm.name(), summary)
                     .fix(fix(machine, &state)),

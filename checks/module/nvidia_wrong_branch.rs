@@ -11,7 +11,7 @@ fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
         .iter()
         .find(|gpu| gpu.is_held_by(Module::Nvidia) && gpu.nvidia_misfit.is_none());
     let misfit = gpu.nvidia_misfit.as_ref()?;
-    let summary = format!("{} {misfit}.", gpu.name);
+    let summary = format!("{gpu} {misfit}.");
     let mut finding = gpu
         .finding(gpu.slot(), summary)
         .covers(gpu.runtime_targets());

@@ -18,10 +18,7 @@ fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
     let missing = gpu.missing_nodes();
     let first = missing.first()?;
     let nodes = missing.join(" or ");
-    let summary = format!(
-        "This {place} was not given {nodes}, which {} needs.",
-        gpu.name
-    );
+    let summary = format!("This {place} was not given {nodes}, which {gpu} needs.");
     let mut finding = gpu
         .finding(*first, summary)
         .fix(fix(container, gpu, &missing));

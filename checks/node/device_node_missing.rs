@@ -30,10 +30,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
         else {
             continue;
         };
-        let summary = format!(
-            "{node} does not exist, and {} cannot be reached without it.",
-            gpu.name
-        );
+        let summary = format!("{node} does not exist, and {gpu} cannot be reached without it.");
         let finding = gpu.finding(node, summary).fix(fix(machine, gpu, node));
         // A fault in the module comes first, and may well be why.
         findings.push(finding.explained_by([gpu.target()]));
@@ -52,10 +49,7 @@ fn lacks_link(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
     {
         return None;
     }
-    let summary = format!(
-        "{link} does not exist, and Intel's runtime finds {} by it.",
-        gpu.name
-    );
+    let summary = format!("{link} does not exist, and Intel's runtime finds {gpu} by it.");
     let fix = if machine.is_host() {
         Fix::likely("Have udev create the link again", [Action::RecreateNodes])
     } else {

@@ -18,9 +18,8 @@ fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
     let feature = FEATURES.iter().find(is_lacking)?;
     let (name, extension) = (&feature.name, &feature.extension);
     let summary = format!(
-        "The kernel of {} needs {name} ({extension}), and {} does not offer it.",
-        machine.program_name(),
-        device.description()
+        "The kernel of {} needs {name} ({extension}), and {device} does not offer it.",
+        machine.program_name()
     );
     let mut finding =
         Finding::error(&device.key, summary).evidence(programs::build_evidence(build));

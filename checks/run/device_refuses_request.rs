@@ -23,9 +23,8 @@ fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
     }
     let name = machine.program_name();
     let summary = format!(
-        "{name} asks for {}, and {} {}.",
+        "{name} asks for {}, and {device} {}.",
         asked(demand),
-        device.description(),
         allowed(demand, device)
     );
     let fix = match other_devices::that_takes_it(machine, 0) {

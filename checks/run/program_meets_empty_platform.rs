@@ -44,14 +44,7 @@ fn check(machine: &Inventory) -> Option<Finding> {
             "Its last call was {}, which gave CL_DEVICE_NOT_FOUND (-1).",
             last.call
         ),
-        format!(
-            "What works: {}.",
-            working
-                .iter()
-                .map(|device| device.description())
-                .take(4)
-                .join(", ")
-        ),
+        format!("What works: {}.", working.iter().take(4).join(", ")),
     ];
     let idle = machine
         .view

@@ -12,12 +12,7 @@ fn check(machine: &Inventory) -> Option<Finding> {
         return None;
     }
     let mut finding = by_table(machine).or_else(|| asks_for_gpus_only(machine))?;
-    let devices = machine
-        .usable_devices()
-        .map(Device::description)
-        .take(4)
-        .collect_vec()
-        .join(", ");
+    let devices = machine.usable_devices().take(4).join(", ");
     finding.evidence.push(format!("What works: {devices}."));
     // If a GPU does not work, the program's refusal folds under that fault.
     finding

@@ -43,12 +43,7 @@ fn stale_choices(machine: &Inventory) -> Vec<Finding> {
                 "{name} is \"{value}\", and {} finds no such device.",
                 program.name
             );
-            let devices = machine
-                .usable_devices()
-                .map(Device::description)
-                .take(4)
-                .collect_vec()
-                .join(", ");
+            let devices = machine.usable_devices().take(4).join(", ");
             let fix = match &variable.for_cpu {
                 Some(cpu) if !machine.usable_devices().any(Device::is_gpu) => Fix::likely(
                     format!("Set {name} to the CPU, since there is no GPU"),

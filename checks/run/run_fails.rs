@@ -35,10 +35,8 @@ fn check(machine: &Inventory) -> Option<Finding> {
     if let Some(device) = taken
         .filter(|device| !device.info.feature_tests.is_empty() && device.failed_tests().is_empty())
     {
-        let sentence = format!(
-            "{} passes every test of its features, which points to the program.",
-            device.description()
-        );
+        let sentence =
+            format!("{device} passes every test of its features, which points to the program.");
         finding.evidence.insert(0, sentence);
         let fix = Fix::advice(format!(
             "Update {name}, or check its kernel for an access out of bounds"

@@ -83,7 +83,7 @@ fn state_the_loss(machine: &Inventory, fix: &mut Fix, lost: &[&Icd]) {
     };
     let mut what = Vec::new();
     for icd in lost {
-        what.extend(machine.devices_of(icd).map(|device| device.description()));
+        what.extend(machine.devices_of(icd).map(|device| device.to_string()));
         if !machine.has_device_from(icd) {
             what.push(format!(
                 "any device of {}, which gives none now",

@@ -111,7 +111,7 @@ fn finding(machine: &Inventory, failed: &DriverFailure) -> Finding {
                     .filter(|gpu| gpu.is_not_working())
                     .map(|gpu| gpu.target()),
             );
-            Finding::error(&device.key, format!("{} {happened}.", device.description()))
+            Finding::error(&device.key, format!("{device} {happened}."))
         }
         (None, Some(icd)) => {
             // That a runtime is wrong for one GPU does not explain why it loses the others.
@@ -137,9 +137,7 @@ fn finding(machine: &Inventory, failed: &DriverFailure) -> Finding {
     if let Some(icd) = failed.icd {
         targets.push(Target::of(icd));
         if let Some(driver) = icd.driver() {
-            finding
-                .evidence
-                .push(format!("{} names {}.", icd.path(), driver.path));
+            finding.evidence.push(format!("{icd} names {driver}."));
         }
         if let Some(gpu) = failed.gpu
             && icd.is_of(Runtime::Clover)

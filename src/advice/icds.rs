@@ -32,7 +32,7 @@ pub fn disabling(icd: &Icd) -> Action {
 
 pub fn disable(icd: &Icd, kind: FixKind) -> Fix {
     let title = match icd.variable {
-        Some(variable) => format!("Take {} out of {variable}", icd.path()),
+        Some(variable) => format!("Take {icd} out of {variable}"),
         None => format!("Disable {}", label(icd)),
     };
     Fix::likely(title, [disabling(icd)]).kind(kind)

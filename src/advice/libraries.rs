@@ -31,7 +31,7 @@ pub fn bypass(machine: &Inventory, library: &Library, spare: &str) -> Vec<Fix> {
         Via::Preload => {
             let action = Action::remove("LD_PRELOAD", &[&library.path, name]);
             vec![Fix::likely(
-                format!("Take {} out of LD_PRELOAD", library.path),
+                format!("Take {library} out of LD_PRELOAD"),
                 [action],
             )]
         }

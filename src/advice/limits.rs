@@ -1,7 +1,7 @@
 //! Words and fixes for a resource limit that stops a driver.
 
 use crate::facts::{Icd, Overridden, Resource};
-use crate::model::{Action, Finding, Fix, Inventory, Search, Target, narrow};
+use crate::model::{Action, Finding, Fix, Inventory, Search, narrow};
 use crate::tables::{LIMITS, LimitRow};
 
 /// For each of these limits that a trial, or failing that the drivers' ending, shows to be at
@@ -60,7 +60,7 @@ fn soft_limit(
 fn hard_limit(machine: &Inventory, search: &Search, row: &LimitRow) -> Option<Finding> {
     let hard = machine.limit(row.resource).hard;
     hard?;
-    let has_met_it = |icd: &&Icd| {
+    let has_met_it = |icd: &Icd| {
         let by_signal = row
             .signals
             .iter()
@@ -70,19 +70,13 @@ fn hard_limit(machine: &Inventory, search: &Search, row: &LimitRow) -> Option<Fi
             row.is_tight(hard) && row.signals.is_empty() && machine.fails_as_if_starved(icd);
         by_signal || by_message || is_hungry
     };
-    let starved: Vec<_> = search.suspect_icds().filter(has_met_it).collect();
-    if starved.is_empty() {
-        return None;
-    }
+    let starved = search.suspects_that(has_met_it)?;
     let (name, amount, subject) = (&row.name, row.show(hard), subject(row));
     let summary = format!(
         "The hard limit on {name} is {amount} ({subject}), which is most likely too little for a \
          driver."
     );
-    let mut finding = Finding::warning(subject, summary).local();
-    finding
-        .covers
-        .extend(starved.iter().map(|icd| Target::of(icd)));
+    let mut finding = Finding::warning(subject, summary).local().covers(starved);
     if row.thrift {
         finding.fixes.extend(use_fewer_threads(machine, search));
     }

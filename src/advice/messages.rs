@@ -32,7 +32,7 @@ pub fn finding(machine: &Inventory, log: &Log, message: &Message) -> Option<Find
         let has_indexes = template.fix.get("title")?.as_str()?.contains('{');
         fix.notes.extend(
             best.filter(|_| has_indexes)
-                .map(|device| format!("That is {}.", device.description())),
+                .map(|device| format!("That is {device}.")),
         );
         Some(fix)
     };

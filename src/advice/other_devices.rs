@@ -22,9 +22,8 @@ pub fn that_takes_it<'m, 'a>(
 /// `because` is what `better` does, and `worse` does not.
 pub fn choose(machine: &Inventory, better: &Device, worse: &Device, because: &str) -> Fix {
     let title = format!(
-        "Have {} use {}, which {because}",
-        machine.program_name(),
-        better.description()
+        "Have {} use {better}, which {because}",
+        machine.program_name()
     );
     // A program that passed the first platform by has chosen, and would not take what is left.
     let first = machine

@@ -25,7 +25,7 @@ pub fn install_except(machine: &Inventory, gpu: &Gpu, unwanted: Option<Runtime>)
     };
     let (mut fixes, mut elsewhere, mut reasons) = (Vec::new(), Vec::new(), Vec::new());
     if gpu.serving.contains(&Runtime::Rusticl) && is_candidate(&Runtime::Rusticl) {
-        let title = format!("Enable {} for {}", Runtime::Rusticl, gpu.name);
+        let title = format!("Enable {} for {gpu}", Runtime::Rusticl);
         fixes.push(Fix::likely(title, enabling(machine, gpu, Runtime::Rusticl)));
     }
     let mut packaged = None;
@@ -140,10 +140,7 @@ fn from_distribution(
         }
     }
     let actions = actions.into_iter().chain(enabling(machine, gpu, runtime));
-    Ok(Fix::likely(
-        format!("Install {runtime} for {}", gpu.name),
-        actions,
-    ))
+    Ok(Fix::likely(format!("Install {runtime} for {gpu}"), actions))
 }
 
 fn has_dropped(gpu: &Gpu, runtime: Runtime) -> bool {
@@ -210,8 +207,7 @@ fn from_elsewhere(machine: &Inventory, gpu: &Gpu, runtime: Runtime) -> Option<Fi
     let from_its_makers = || {
         let source = runtime.row().source.as_ref()?;
         Some(format!(
-            "Install a release of {runtime} that drives {}, from {source}",
-            gpu.name
+            "Install a release of {runtime} that drives {gpu}, from {source}"
         ))
     };
     let title = from_its_makers().or_else(|| in_next_release(machine, gpu, runtime))?;
@@ -232,7 +228,7 @@ fn find_repository(machine: &Inventory, component: Component) -> Option<&'static
 
 fn from_vendor(repository: &'static Repository, what: &str, gpu: &Gpu) -> Fix {
     let Repository { name, page, .. } = repository;
-    let title = format!("Install {what} for {}, from {name}", gpu.name);
+    let title = format!("Install {what} for {gpu}, from {name}");
     Fix::possible(title, [Action::InstallFromVendor(repository)]).note(format!(
         "These steps follow {page} and could not be tried first. If apt asks to remove a package, \
          read which before you agree."
@@ -255,8 +251,7 @@ fn in_next_release(machine: &Inventory, gpu: &Gpu, runtime: Runtime) -> Option<S
         format!("a release that is based on {id} {version}")
     };
     Some(format!(
-        "Upgrade to {system}, which has {runtime} {release} for {}",
-        gpu.name
+        "Upgrade to {system}, which has {runtime} {release} for {gpu}"
     ))
 }
 
@@ -293,10 +288,8 @@ pub fn in_place_of_clover(machine: &Inventory, gpu: &Gpu, clover: &Icd) -> Vec<F
 pub fn install_with_fallback(machine: &Inventory, gpu: &Gpu) -> Vec<Fix> {
     let mut fixes = install(machine, gpu);
     if fixes.is_empty() {
-        let title = format!(
-            "No runtime that can be had here serves {}: use another GPU, or the CPU",
-            gpu.name
-        );
+        let title =
+            format!("No runtime that can be had here serves {gpu}: use another GPU, or the CPU");
         fixes.push(Fix::advice(title).kind(FixKind::Workaround));
     }
     fixes.extend(packages::cpu_fallback(machine));
@@ -345,7 +338,7 @@ fn install_nvidia(machine: &Inventory, gpu: &Gpu) -> Fix {
         Action::InstallFromVendor(repository) => Some(from_vendor(repository, &what, gpu)),
         _ => None,
     });
-    let mut fix = of_vendor.unwrap_or(Fix::advice(format!("Install {what} for {}", gpu.name)));
+    let mut fix = of_vendor.unwrap_or(Fix::advice(format!("Install {what} for {gpu}")));
     fix.actions = actions;
     if machine.hardware.modules.signatures_enforced {
         fix.notes.push(modules::SECURE_BOOT.into());

@@ -2,6 +2,9 @@
 
 mod senseless;
 
+use clap::FromArgMatches;
+use clap::parser::ValueSource;
+use itertools::Itertools;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -273,8 +276,18 @@ impl Cli {
         {
             leading.rotate_right(1);
         }
-        let cli = Self::parse_from(arguments);
-        cli.refuse_senseless_options()?;
+        let matches = definition.clone().get_matches_from(arguments);
+        let is_given = |id: &str| matches.value_source(id) == Some(ValueSource::CommandLine);
+        let names = definition
+            .get_arguments()
+            .filter(|option| is_given(option.get_id().as_str()));
+        let names = names.filter_map(|option| Some(format!("--{}", option.get_long()?)));
+        // Every command takes these.
+        let given = names
+            .filter(|name| name != "--output" && name != "--no-reasons")
+            .collect_vec();
+        let cli = Self::from_arg_matches(&matches)?;
+        cli.refuse_senseless_options(&given.iter().map(String::as_str).collect_vec())?;
         Ok(cli)
     }
 

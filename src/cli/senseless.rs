@@ -5,36 +5,9 @@ use anyhow::bail;
 use super::{Cli, Command, Format};
 
 impl Cli {
-    pub(super) fn refuse_senseless_options(&self) -> anyhow::Result<()> {
+    /// `given` are the long names of the options on the command line.
+    pub(super) fn refuse_senseless_options(&self, given: &[&str]) -> anyhow::Result<()> {
         let options = &self.options;
-        let given = [
-            ("--format", options.format.is_some()),
-            ("--verbose", options.verbose),
-            ("--quiet", options.quiet),
-            ("--color", options.color.is_some()),
-            ("--redact", options.redact),
-            ("--no-redact", options.no_redact),
-            ("--require", !options.require.is_empty()),
-            ("--strict", options.strict),
-            ("--ignore", !options.ignore.is_empty()),
-            ("--kernel", !options.kernel.is_empty()),
-            ("--build-options", options.build_options.is_some()),
-            ("--user", options.user.is_some()),
-            ("--pid", options.pid.is_some()),
-            ("--unit", options.unit.is_some()),
-            ("--from", options.from.is_some()),
-            ("--root", options.root.is_some()),
-            ("--no-probe", options.no_probe),
-            ("--timeout", options.timeout.is_some()),
-            ("--yes", options.yes),
-            ("--dry-run", options.dry_run),
-            ("--list", options.list),
-            ("--device", options.device.is_some()),
-        ];
-        let given: Vec<_> = given
-            .into_iter()
-            .filter_map(|(name, is_given)| is_given.then_some(name))
-            .collect();
         let only = |allowed: &[&str]| given.iter().copied().find(|name| !allowed.contains(name));
         let none_of = |refused: &[&str]| given.iter().copied().find(|name| refused.contains(name));
         let (command, senseless) = match &self.command {

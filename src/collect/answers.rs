@@ -8,83 +8,68 @@ use super::linker::Linker;
 use super::loading::Entry;
 use super::packages::dry_run;
 use super::{Collector, kernel_cache, linker_config, profiles, space};
-use crate::facts::{Answers, Line, PathInfo, Place, Question, os};
+use crate::facts::{Answers, Line, Place, Question, os};
 use crate::tables::{PROGRAMS, ProgramSetting, VARIABLES};
 
 const MAX_HIDDEN_NAMED: usize = 4;
 
-fn record<T>(answers: &mut BTreeMap<String, T>, key: String, find: impl FnOnce(&str) -> T) {
-    let answer = find(&key);
-    answers.insert(key, answer);
+fn put<T>(answers: &mut BTreeMap<String, T>, key: &str, answer: T) {
+    answers.insert(key.into(), answer);
 }
 
 impl Collector {
-    pub fn answer(&self, question: Question, answers: &mut Answers) {
-        let root = &self.root;
-        match question {
-            Question::Path(path) => record(&mut answers.paths, path, |path| {
-                let info = root.inspect(path);
-                PathInfo {
-                    lock: space::lock(root, &info),
-                    ..info
-                }
-            }),
-            Question::Aliases(path) => {
-                record(&mut answers.aliases, path, |path| self.aliases(path))
+    pub fn answer(&self, question: Question, all: &mut Answers) {
+        use Question::*;
+        let (root, packages) = (&self.root, &self.packages);
+        match &question {
+            Path(path) => {
+                let mut info = root.inspect(path);
+                info.lock = space::lock(root, &info);
+                put(&mut all.paths, path, info);
             }
-            Question::Owners(name) => record(&mut answers.owners, name, |name| {
-                self.packages.owners(root, name)
-            }),
-            Question::Audit(path) => record(&mut answers.audits, path, |path| {
-                self.packages.audit(root, path)
-            }),
-            Question::Libraries(pattern) => record(&mut answers.libraries, pattern, |pattern| {
-                self.disk.find(&self.linker(), pattern)
-            }),
-            Question::Profiles(name) => record(&mut answers.profiles, name, |name| {
-                profiles::lines_that_set(self, name)
-            }),
-            Question::VariablesRead(path) => record(&mut answers.variables_read, path, |path| {
-                self.variables_read(path)
-            }),
-            Question::Space(folder) => record(&mut answers.spaces, folder, |folder| {
+            Aliases(path) => put(&mut all.aliases, path, self.aliases(path)),
+            Owners(name) => put(&mut all.owners, name, packages.owners(root, name)),
+            Audit(path) => put(&mut all.audits, path, packages.audit(root, path)),
+            Libraries(like) => put(
+                &mut all.libraries,
+                like,
+                self.disk.find(&self.linker(), like),
+            ),
+            Profiles(name) => put(
+                &mut all.profiles,
+                name,
+                profiles::lines_that_set(self, name),
+            ),
+            VariablesRead(path) => put(&mut all.variables_read, path, self.variables_read(path)),
+            Space(folder) => {
                 // Hardened services are killed for asking about a quota.
-                space::space(
-                    root,
-                    folder,
-                    !(self.restrictions.system_calls_filtered
-                        && self.environment.get("INVOCATION_ID").is_some()),
-                )
-            }),
-            Question::Offer(name) => record(&mut answers.offers, name, |name| {
-                self.packages.offer(root, name)
-            }),
-            Question::ConfiguredAt(folder) => {
-                record(&mut answers.configured_at, folder, |folder| {
-                    self.configured_at(folder)
-                })
+                let is_service = self.environment.get("INVOCATION_ID").is_some();
+                let may_ask = !(is_service && self.restrictions.system_calls_filtered);
+                put(&mut all.spaces, folder, space::space(root, folder, may_ask));
             }
-            Question::Hidden(folder) => {
-                record(&mut answers.hidden, folder, |folder| self.hidden_by(folder))
-            }
-            Question::SwitchedOff(file) => record(&mut answers.switched_off, file, |file| {
+            Offer(name) => put(&mut all.offers, name, packages.offer(root, name)),
+            ConfiguredAt(folder) => put(&mut all.configured_at, folder, self.configured_at(folder)),
+            Hidden(folder) => put(&mut all.hidden, folder, self.hidden_by(folder)),
+            SwitchedOff(file) => {
                 let lines = self.settings_lines(file, |setting| setting.runtime.is_none());
-                lines.iter().map(|line| line.number).collect()
-            }),
-            Question::SettingsLines(file) => record(&mut answers.settings_lines, file, |file| {
-                self.settings_lines(file, |setting| setting.on.is_some())
-            }),
-            Question::DamagedKernels(folder) => {
-                record(&mut answers.damaged_kernels, folder, |folder| {
-                    kernel_cache::damaged(self, folder)
-                })
+                let numbers = lines.iter().map(|line| line.number).collect();
+                put(&mut all.switched_off, file, numbers);
             }
-            Question::Transaction(tool, names) => {
-                record(&mut answers.transactions, names, |names| {
-                    dry_run::run(self, tool, names)
-                })
+            SettingsLines(file) => {
+                let lines = self.settings_lines(file, |setting| setting.on.is_some());
+                put(&mut all.settings_lines, file, lines);
             }
-            Question::Trial(_) | Question::Opinion(_) | Question::Startup => {}
+            DamagedKernels(at) => put(
+                &mut all.damaged_kernels,
+                at,
+                kernel_cache::damaged(self, at),
+            ),
+            Transaction(tool, names) => put(
+                &mut all.transactions,
+                names,
+                dry_run::run(self, *tool, names),
+            ),
+            Trial(_) | Opinion(_) | Startup => {}
         }
     }
 

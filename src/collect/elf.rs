@@ -1,9 +1,10 @@
 //! Reads ELF files as the dynamic linker does: through program headers and the dynamic table.
 //! Section headers may be stripped or cut off, and the pages of a 200 MB library are never touched.
 
+use crate::plumbing::lock;
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::CStr;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use goblin::container::Ctx;
 use goblin::elf::symver::{VER_FLG_BASE, VER_FLG_WEAK, VerdefSection, VerneedSection};
@@ -355,7 +356,7 @@ impl Objects {
             ..Object::default()
         };
         let read = || Arc::new(map(root, real_path).map_or_else(unmappable, |bytes| parse(&bytes)));
-        let mut parsed = self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut parsed = lock(&self.parsed);
         parsed.entry(real_path.into()).or_insert_with(read).clone()
     }
 
@@ -365,7 +366,7 @@ impl Objects {
                 .map(|bytes| role(&bytes))
                 .unwrap_or_default()
         };
-        let mut roles = self.roles.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut roles = lock(&self.roles);
         *roles.entry(real_path.into()).or_insert_with(read)
     }
 }

@@ -1,5 +1,6 @@
 //! Finds who changed a variable or a limit on the way from the shell to a process.
 
+use crate::plumbing::regex;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
@@ -290,8 +291,7 @@ impl Collector {
 
 /// Whether an assignment fits the value that the process got. What the shell expands fits anything.
 fn could_give(statement: &str, value: &str) -> bool {
-    static EXPANDED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\$\{.*\}|\$\w+|~").expect("the tests compile it"));
+    static EXPANDED: LazyLock<Regex> = LazyLock::new(|| regex(r"\$\{.*\}|\$\w+|~"));
     let (_, assigned) = statement.split_once('=').unwrap_or_default();
     WildMatch::new(&EXPANDED.replace_all(&assigned.replace(['"', '\''], ""), "*")).matches(value)
 }

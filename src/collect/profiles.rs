@@ -1,5 +1,6 @@
 //! Finds the lines of shell profiles and scripts that set a variable.
 
+use crate::plumbing::regex;
 use std::os::unix::fs::MetadataExt;
 use std::sync::LazyLock;
 
@@ -35,7 +36,7 @@ static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = format!(
         r"^\s*(?<statement>(?:export\s+)?\w+=(?<value>{word}*)|set(?:\s+-\w+)+\s+\w+(?<words>(?:\s+{word}+?)*?))(?:\s+#.*|\s*)$"
     );
-    Regex::new(&pattern).expect("the tests compile it")
+    regex(&pattern)
 });
 
 /// `None` for a shell whose files cl-doctor does not know, and if the file cannot be written.

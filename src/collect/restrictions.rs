@@ -79,9 +79,7 @@ pub fn of_process(root: &Root, files: &ProcFiles, mut known: Restrictions) -> Re
     if files.status.is_empty() {
         return known;
     }
-    let capabilities = files
-        .status_field("CapBnd")
-        .and_then(|mask| u64::from_str_radix(mask, 16).ok());
+    let capabilities = files.mask("CapBnd");
     Restrictions {
         cgroup_limits: cgroup_limits(root, &files.cgroup),
         root_can_lift_limits: capabilities.is_some_and(|mask| mask & CAP_SYS_RESOURCE != 0),

@@ -1,10 +1,12 @@
 //! Runs the user's shell as a login and as a terminal, to see where variables are really set.
 
+use crate::plumbing::ends_within;
+use crate::plumbing::temporary_folders;
 use std::collections::BTreeMap;
 use std::os::unix::fs::chown;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use itertools::Itertools;
 use rustix::process::{Pid, Signal};
@@ -81,10 +83,7 @@ impl Collector {
     fn session(&self, is_login: bool, start: &Environment) -> Option<(Session, Environment)> {
         let (root, user, program) = (&self.root, self.user(), self.login_shell());
         let shell: Shell = os::file_name(&program).parse().ok()?;
-        let scratch = tempfile::Builder::new()
-            .prefix("cl-doctor-")
-            .tempdir()
-            .ok()?;
+        let scratch = temporary_folders().next()?;
         let folder = os::text(scratch.path());
         let names = self
             .environment
@@ -202,7 +201,6 @@ fn is_plain_name(name: &str) -> bool {
     name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-/// pam_env gives every login the plain assignments of /etc/environment.
 /// The variables of /etc/environment, which pam_env gives to every login.
 pub fn of_pam(root: &Root) -> Vec<(String, String)> {
     let assignment = |line: &str| {
@@ -227,10 +225,8 @@ fn run(command: &mut Command) -> Option<()> {
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .stderr(Stdio::null());
-    let (mut child, started) = (detach(quiet).spawn().ok()?, Instant::now());
-    while matches!(child.try_wait(), Ok(None)) && started.elapsed() < DEADLINE {
-        std::thread::sleep(Duration::from_millis(2));
-    }
+    let mut child = detach(quiet).spawn().ok()?;
+    ends_within(&mut child, DEADLINE);
     let _ = rustix::process::kill_process_group(Pid::from_child(&child), Signal::KILL);
     child.wait().ok().map(drop)
 }

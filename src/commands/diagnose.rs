@@ -36,20 +36,17 @@ pub fn run(cli: &Cli, style: &Style, follows_on_stderr: bool) -> anyhow::Result<
         .as_ref()
         .is_none_or(|path| path.as_os_str() == "-");
     let mut facts = gather(cli, &gates, to_stdout && !follows_on_stderr)?;
-    // An annotation must lead to the kernel's file, and is read by those who have it.
-    let at_source = (options.format == Some(Format::Github))
-        .then(|| report::github::at_source(&diagnosis::diagnose(&facts, &gates)));
-    let mut places = Vec::new();
-    if options.format == Some(Format::Junit) {
-        places.extend(
-            diagnosis::diagnose(&facts, &gates)
-                .findings
-                .into_iter()
-                .flat_map(|reported| reported.finding.source_errors),
-        );
+    // A result in CI must lead to the kernel's file, and is read by those who have it.
+    let is_for_ci = matches!(options.format, Some(Format::Github | Format::Junit));
+    let (mut at_source, mut places) = (String::new(), Vec::new());
+    if is_for_ci {
+        let unredacted = diagnosis::diagnose(&facts, &gates);
+        at_source = report::github::at_source(&unredacted);
+        for reported in unredacted.findings {
+            places.extend(reported.finding.source_errors);
+        }
     }
     if options.redacts(is_report) {
-        let is_for_ci = matches!(options.format, Some(Format::Github | Format::Junit));
         facts = redact(
             facts,
             if is_for_ci {
@@ -81,7 +78,7 @@ pub fn run(cli: &Cli, style: &Style, follows_on_stderr: bool) -> anyhow::Result<
     }) {
         Format::Text if is_report => paste(report::Markup::Plain),
         Format::Text => {
-            report::text::render(&diagnosis, style, offer_to_fix(cli, &facts).as_deref())
+            report::text::render(&diagnosis, style, offer_to_fix(cli, &diagnosis).as_deref())
         }
         Format::Json => report::json::render(&diagnosis)?,
         Format::Markdown => paste(report::Markup::Markdown),
@@ -94,7 +91,7 @@ pub fn run(cli: &Cli, style: &Style, follows_on_stderr: bool) -> anyhow::Result<
             let failure = summary.and_then(|path| {
                 files::append(Path::new(&path), &paste(report::Markup::Markdown)).err()
             });
-            report::github::render(&diagnosis, &at_source.unwrap_or_default())
+            report::github::render(&diagnosis, &at_source)
                 + &failure
                     .map(|error| report::github::summary_error(&error))
                     .unwrap_or_default()
@@ -104,11 +101,11 @@ pub fn run(cli: &Cli, style: &Style, follows_on_stderr: bool) -> anyhow::Result<
 }
 
 /// The `fix` that goes with this diagnosis. A program's arguments are left out, as everywhere.
-fn offer_to_fix(cli: &Cli, facts: &Facts) -> Option<String> {
-    let options = &cli.options;
+fn offer_to_fix(cli: &Cli, diagnosis: &Diagnosis) -> Option<String> {
+    let (options, facts) = (&cli.options, diagnosis.machine.facts);
     let is_pasted = options.from.is_some() || matches!(cli.command, Some(Command::Log { .. }));
     if is_pasted
-        || cli.gates().scope != Scope::Machine
+        || diagnosis.gates.scope != Scope::Machine
         || options.pid.is_some()
         || !facts.runs_drivers
         || facts.redacted
@@ -221,6 +218,7 @@ fn work(options: &Options, gates: &Gates) -> anyhow::Result<Work> {
     Ok(Work {
         kernels: kernels::read(options)?,
         tests: tests.iter().map(|test| test.name.into()).unique().collect(),
+        are_required: gates.scope != Scope::Tests,
         device: gates.device.clone(),
     })
 }

@@ -24,11 +24,7 @@ pub fn explain(topic: Option<&str>, style: &Style) -> anyhow::Result<String> {
             );
         }
         page.blank();
-        page.paragraph(
-            0,
-            "`cl-doctor explain ID` shows a check's page. It also takes an error code, such as -11.",
-            Tone::Plain,
-        );
+        page.say("`cl-doctor explain ID` shows a check's page. It also takes an error code, such as -11.");
         return Ok(page.finish());
     };
     // A finding's key is its id and its subject.
@@ -119,13 +115,10 @@ pub fn checks_page() -> String {
     let mut text = String::from(
         "# Checks\n\n`cl-doctor explain ID` prints a check's page. `cl-doctor generate checks` writes this list.\n",
     );
-    let checks = CHECKS
-        .iter()
-        .sorted_by_key(|check| (check.role, check.link, check.id))
-        .collect_vec();
-    for folder in checks.iter().map(|check| check.folder).unique() {
+
+    for folder in CHECKS.iter().map(|check| check.folder).unique() {
         text += &format!("\n## {folder}\n\n| Id | Fault |\n|---|---|\n");
-        for check in checks.iter().filter(|check| check.folder == folder) {
+        for check in CHECKS.iter().filter(|check| check.folder == folder) {
             let path = format!(
                 "../checks/{folder}/{}.md",
                 check.id.as_str().replace('-', "_")

@@ -1,8 +1,9 @@
 //! `--user`: an account, as it is in a terminal, after a login.
 
+use crate::plumbing::ends_within;
 use std::io::{Read, Seek};
 use std::process::Stdio;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Context;
 use rustix::fs::MemfdFlags;
@@ -89,13 +90,8 @@ pub fn after_shell(shell: &str, flag: &str, before: Environment) -> Environment 
             .args([flag, "-c", &format!("echo {MARK}; env -0")])
             .stdin(Stdio::null())
             .stderr(Stdio::null());
-        let (mut child, started) = (
-            command.stdout(output.try_clone().ok()?).spawn().ok()?,
-            Instant::now(),
-        );
-        while child.try_wait().ok()?.is_none() && started.elapsed() < TIME_TO_LOG_IN {
-            std::thread::sleep(Duration::from_millis(5));
-        }
+        let mut child = command.stdout(output.try_clone().ok()?).spawn().ok()?;
+        ends_within(&mut child, TIME_TO_LOG_IN);
         let _ = child.kill();
         let mut bytes = Vec::new();
         output

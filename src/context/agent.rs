@@ -1,13 +1,14 @@
 //! The parent's side of one agent. The target can tamper with it, so what it says is bounded, and
 //! trusted no more than a stranger's report.
 
+use crate::plumbing::ends_within;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, bail};
 use rustix::fs::{MemfdFlags, OFlags, SealFlags};
@@ -24,6 +25,7 @@ use crate::probe::{Stopwatch, Supervisor, kill_group};
 pub const OWN_FILE: &str = "/proc/self/fd/0";
 const MAX_REPLY_BYTES: usize = 64 << 20;
 const TICK: Duration = Duration::from_millis(50);
+const TIME_TO_END: Duration = Duration::from_secs(2);
 const TIME_TO_READ: Duration = Duration::from_secs(60);
 /// A probe has this many stages, and may be repeated.
 const DEADLINES_A_REPLY: u32 = 24;
@@ -130,7 +132,7 @@ impl<'a> Agent<'a> {
     }
 
     fn last_words(&mut self) -> String {
-        self.wait_a_moment();
+        ends_within(&mut self.child, TIME_TO_END);
         let mut said = Vec::new();
         if let Some(stderr) = self.child.stderr.take()
             && rustix::fs::fcntl_setfl(&stderr, OFlags::NONBLOCK).is_ok()
@@ -145,15 +147,6 @@ impl<'a> Agent<'a> {
             ("", Ok(Some(status))) => format!("it ended with {status}"),
             ("", _) => "it stopped answering".into(),
             (said, _) => said.replace('\n', " "),
-        }
-    }
-
-    fn wait_a_moment(&mut self) {
-        let started = Instant::now();
-        while matches!(self.child.try_wait(), Ok(None))
-            && started.elapsed() < Duration::from_secs(2)
-        {
-            std::thread::sleep(Duration::from_millis(2));
         }
     }
 }
@@ -176,7 +169,7 @@ impl Drop for Agent<'_> {
         if self.supervisor.is_interrupted() {
             let _ = rustix::process::kill_process_group(Pid::from_child(&self.child), Signal::TERM);
         }
-        self.wait_a_moment();
+        ends_within(&mut self.child, TIME_TO_END);
         kill_group(&mut self.child, Duration::from_millis(500));
     }
 }

@@ -84,11 +84,8 @@ pub(super) fn examine(mut parent: Parent, pid: i32) -> anyhow::Result<Facts> {
             gid,
             groups: groups.clone(),
         });
-        let kept = files.status_field(if uid == 0 { "CapPrm" } else { "CapBnd" });
-        place.capabilities = Some(
-            kept.and_then(|mask| u64::from_str_radix(mask, 16).ok())
-                .unwrap_or(0),
-        );
+        let kept = files.mask(if uid == 0 { "CapPrm" } else { "CapBnd" });
+        place.capabilities = Some(kept.unwrap_or(0));
         // The probe gets neither its filters nor its device rules, so a confined root gets less.
         if uid == 0 && (has_own_root || restrictions.system_calls_filtered) {
             place.capabilities = place.capabilities.map(|kept| kept & CAP_DAC_OVERRIDE);

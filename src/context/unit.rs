@@ -14,8 +14,7 @@ use super::systemd::{self, Transient};
 use crate::collect::{Subject, sandbox};
 use crate::diagnosis::{self, Gates};
 use crate::facts::{
-    Answers, Change, Ending, Facts, Failure, Probe, Question, Stage, Trial, Unit, UnitSetting,
-    View, os,
+    Answers, Change, Facts, Failure, Probe, Question, Stage, Trial, Unit, UnitSetting, View, os,
 };
 use crate::investigate::{Site, answer_questions};
 use crate::model::Role;
@@ -250,12 +249,7 @@ impl<'a> Service<'a> {
 
 fn not_started(view: &View, error: &anyhow::Error) -> View {
     let mut probe = Probe::default();
-    probe.together.failure = Some(Failure::new(
-        Stage::Start,
-        Ending::Message {
-            text: error.to_string(),
-        },
-    ));
+    probe.together.failure = Some(Failure::message(Stage::Start, error.to_string()));
     View {
         probe: Some(probe),
         ..view.clone()

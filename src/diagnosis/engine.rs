@@ -1,5 +1,6 @@
 //! Runs the checks by role on a machine.
 
+use crate::checks::CHECKS;
 use std::ops::{Deref, DerefMut};
 
 use itertools::Itertools;
@@ -56,15 +57,15 @@ impl DerefMut for Reported {
 }
 
 /// Root causes first, with their symptoms folded under them.
-pub fn findings(checks: &'static [Check], machine: &Inventory) -> Vec<Reported> {
+pub fn findings(machine: &Inventory) -> Vec<Reported> {
     let run = |role| {
         let search = repair::search(machine, &[]);
-        let of_rules = checks
+        let of_rules = CHECKS
             .iter()
             .filter(|check| check.role == role)
             .flat_map(|check| run_rule(check, machine, &search));
         of_rules
-            .chain(messages::findings(checks, machine, role, &search))
+            .chain(messages::findings(machine, role, &search))
             .collect_vec()
     };
     let premises = run(Role::Premise);
@@ -76,9 +77,9 @@ pub fn findings(checks: &'static [Check], machine: &Inventory) -> Vec<Reported> 
         .concat();
 
     // Each of these checks looks only for what those nearer the root have left unexplained.
-    let mut seekers = checks.iter().collect_vec();
-    seekers.retain(|check| matches!(check.role, Role::SearchedCause | Role::SuspectedCause));
-    seekers.sort_by_key(|check| (check.role, check.link, check.id));
+    let seekers = CHECKS
+        .iter()
+        .filter(|check| matches!(check.role, Role::SearchedCause | Role::SuspectedCause));
     let mut open = unexplained(&found);
     let mut open_to_suspicion = open.clone();
     for check in seekers {
@@ -95,12 +96,7 @@ pub fn findings(checks: &'static [Check], machine: &Inventory) -> Vec<Reported> 
         }
     }
     let search = repair::search(machine, &open_to_suspicion);
-    found.extend(messages::findings(
-        checks,
-        machine,
-        Role::SuspectedCause,
-        &search,
-    ));
+    found.extend(messages::findings(machine, Role::SuspectedCause, &search));
 
     if found.is_empty() {
         found = run(Role::LastResort);

@@ -1,40 +1,31 @@
 //! Answers a pasted log. Nothing can be tried, so the answer is the one finding that says the most,
 //! with one fix or else a few guesses.
 
+use crate::checks::CHECKS;
 use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::messages::find;
 use super::{Gates, RankedFix, Reported};
 use crate::advice::{adapt::adapt, guesses, messages as advice};
+use crate::checks::find;
 use crate::facts::{Log, STANDARD_VENDORS, os};
-use crate::model::{
-    Check, Finding, Fix, Inventory, LoggedFailure, Message, Role, Severity, messages,
-};
+use crate::model::{Finding, Fix, Inventory, LoggedFailure, Message, Role, Severity, messages};
 use crate::tables::{Given, Situation};
 
 const MAX_GUESSES: usize = 3;
 
-pub fn answer(
-    checks: &'static [Check],
-    machine: &Inventory,
-    log: &Log,
-    gates: &Gates,
-) -> (Vec<Reported>, Vec<RankedFix>) {
-    let mut findings = from_report(checks, log);
+pub fn answer(machine: &Inventory, log: &Log, gates: &Gates) -> (Vec<Reported>, Vec<RankedFix>) {
+    let mut findings = from_report(log);
     if findings.is_empty() {
-        findings = most_telling(checks, machine, log, gates);
+        findings = most_telling(machine, log, gates);
     }
     let mut fixes = Vec::new();
     for finding in findings
         .iter()
         .filter(|finding| finding.severity > Severity::Note && !gates.ignores(finding))
     {
-        let ranked = |fix| RankedFix {
-            resolves: vec![finding.key()],
-            ..RankedFix::new(machine, fix, finding.severity)
-        };
+        let ranked = |fix| RankedFix::new(machine, fix, finding.severity, &[finding.key()]);
         let fitted = finding
             .fixes
             .iter()
@@ -58,32 +49,17 @@ pub fn answer(
 }
 
 /// The worst finding that is not ignored, those that are, and the notes.
-fn most_telling(
-    checks: &'static [Check],
-    machine: &Inventory,
-    log: &Log,
-    gates: &Gates,
-) -> Vec<Reported> {
+fn most_telling(machine: &Inventory, log: &Log, gates: &Gates) -> Vec<Reported> {
     let mut found = Vec::new();
     for message in messages(log) {
         let priority = message.rule.priority;
-        found
-            .extend(of_message(checks, machine, log, message).map(|reported| (priority, reported)));
+        found.extend(of_message(machine, log, message).map(|found| (priority, found)));
     }
-    let (last_resorts, others): (Vec<&Check>, Vec<&Check>) = checks
-        .iter()
-        .sorted_by_key(|check| check.id)
-        .partition(|check| check.role == Role::LastResort);
-    for check in others.into_iter().chain(last_resorts) {
-        if let Some(rule) = check
-            .log_rule
-            .filter(|_| check.role != Role::LastResort || found.is_empty())
-        {
-            found.extend(
-                (rule.run)(machine, log)
-                    .into_iter()
-                    .map(|finding| (rule.priority, Reported::new(check, finding))),
-            );
+    for check in CHECKS.iter() {
+        let Some(rule) = check.log_rule else { continue };
+        if check.role != Role::LastResort || found.is_empty() {
+            let ranked = |finding| (rule.priority, Reported::new(check, finding));
+            found.extend((rule.run)(machine, log).into_iter().map(ranked));
         }
     }
     found.sort_by_key(|(priority, reported)| Reverse((reported.severity, *priority)));
@@ -104,12 +80,7 @@ fn most_telling(
         .collect()
 }
 
-fn of_message(
-    checks: &'static [Check],
-    machine: &Inventory,
-    log: &Log,
-    mut message: Message,
-) -> Option<Reported> {
+fn of_message(machine: &Inventory, log: &Log, mut message: Message) -> Option<Reported> {
     let rule = message.rule;
     if let Some(runtime) = log.runtime_above(&message.excerpt).or(rule.runtime) {
         message.values.insert(
@@ -153,12 +124,12 @@ fn of_message(
                 .collect();
         }
     }
-    Some(Reported::new(find(checks, &rule.check)?, finding))
+    Some(Reported::new(find(&rule.check)?, finding))
 }
 
 /// A report was made on the machine itself, and knows more than its text can show. Its commands are a
 /// stranger's text, so they are not repeated as ours.
-fn from_report(checks: &'static [Check], log: &Log) -> Vec<Reported> {
+fn from_report(log: &Log) -> Vec<Reported> {
     let findings = log.reported.iter().filter_map(|reported| {
         let severity = if reported.is_error {
             Severity::Error
@@ -176,7 +147,7 @@ fn from_report(checks: &'static [Check], log: &Log) -> Vec<Reported> {
                 "This is from a report of cl-doctor's, at line {line}, which has any commands."
             )])
             .fix(Fix::advice(title));
-        Some(Reported::new(find(checks, &reported.check)?, finding))
+        Some(Reported::new(find(&reported.check)?, finding))
     });
     findings.collect()
 }

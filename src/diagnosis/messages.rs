@@ -3,29 +3,21 @@
 use super::Reported;
 use super::engine::Origin;
 use crate::advice::messages::{finding, quote};
+use crate::checks::find;
 use crate::facts::Log;
-use crate::model::{Check, Inventory, Link, Message, Role, Search, Severity, Target, messages};
+use crate::model::{Inventory, Link, Message, Role, Search, Severity, Target, messages};
 use crate::tables::Runtime;
 
-pub fn findings(
-    checks: &'static [Check],
-    machine: &Inventory,
-    role: Role,
-    search: &Search,
-) -> Vec<Reported> {
-    let in_output = || in_output(checks, machine, search);
+pub fn findings(machine: &Inventory, role: Role, search: &Search) -> Vec<Reported> {
+    let in_output = || in_output(machine, search);
     match role {
         Role::Premise if machine.has_failed_to_build() => Vec::from_iter(in_output()),
-        Role::SuspectedCause => in_probe(checks, machine, search)
+        Role::SuspectedCause => in_probe(machine, search)
             .into_iter()
             .chain(in_output())
             .collect(),
         _ => Vec::new(),
     }
-}
-
-pub fn find(checks: &'static [Check], id: &str) -> Option<&'static Check> {
-    checks.iter().find(|check| check.id.as_str() == id)
 }
 
 fn depth(message: &Message) -> (Role, Origin) {
@@ -36,7 +28,7 @@ fn depth(message: &Message) -> (Role, Origin) {
 }
 
 /// What a watched program printed, if nothing that was seen explains its failure.
-fn in_output(checks: &'static [Check], machine: &Inventory, search: &Search) -> Option<Reported> {
+fn in_output(machine: &Inventory, search: &Search) -> Option<Reported> {
     let trace = machine
         .trace()
         .filter(|_| search.is_unexplained(&Target::Program) || machine.has_failed_to_build())?;
@@ -53,7 +45,7 @@ fn in_output(checks: &'static [Check], machine: &Inventory, search: &Search) -> 
         .iter()
         .filter(is_telling)
         .find_map(|message| {
-            let check = find(checks, &message.rule.check)
+            let check = find(&message.rule.check)
                 .filter(|check| !has_loader || check.link > Link::BareName)?;
             let finding = finding(machine, &trace.output, message)?
                 .evidence([quote(message)])
@@ -68,7 +60,7 @@ fn in_output(checks: &'static [Check], machine: &Inventory, search: &Search) -> 
 }
 
 /// Findings from what the drivers printed, for the drivers whose symptoms are still unexplained.
-fn in_probe(checks: &'static [Check], machine: &Inventory, search: &Search) -> Vec<Reported> {
+fn in_probe(machine: &Inventory, search: &Search) -> Vec<Reported> {
     let of_driver = |icd| {
         let mut message = machine.message_from(icd)?;
         // A fix may disable the driver only if another would be left.
@@ -92,7 +84,7 @@ fn in_probe(checks: &'static [Check], machine: &Inventory, search: &Search) -> V
             .explained_by([Target::of(icd)])
             .informative();
         Some(Reported {
-            check: find(checks, &message.rule.check)?,
+            check: find(&message.rule.check)?,
             finding,
             depth: depth(&message),
         })

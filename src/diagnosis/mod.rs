@@ -28,10 +28,7 @@ use self::requirements::Fulfilment;
 use crate::advice::dry_run;
 use crate::checks::CHECKS;
 use crate::facts::{Facts, Shell};
-use crate::model::{
-    Action, Afterwards, AnswerSource, Check, Confidence, Fix, FixKind, Inventory, Reach, Replay,
-    Severity, Target,
-};
+use crate::model::{AnswerSource, Fix, Inventory, Reach, Replay, Severity, Target};
 use crate::repair::{self, Script};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema, strum::Display)]
@@ -46,59 +43,45 @@ pub enum Verdict {
 
 /// A fix, ready to print.
 pub struct RankedFix {
-    pub title: String,
-    pub actions: Vec<Action>,
+    fix: Fix,
     /// The commands for bash, and below for the user's own shell.
     pub bash: Script,
     pub typed: Script,
-    pub notes: Vec<String>,
     pub reach: Option<Reach>,
-    /// The fix gives something up, as its title says.
-    pub is_workaround: bool,
-    pub kind: FixKind,
-    pub is_chain: bool,
-    pub confidence: Confidence,
-    pub afterwards: Option<Afterwards>,
     pub severity: Severity,
     pub resolves: Vec<String>,
     pub alternatives: Vec<RankedFix>,
 }
 
+impl std::ops::Deref for RankedFix {
+    type Target = Fix;
+
+    fn deref(&self) -> &Fix {
+        &self.fix
+    }
+}
+
 impl RankedFix {
-    fn new(machine: &Inventory, fix: Fix, severity: Severity) -> Self {
+    fn new(machine: &Inventory, mut fix: Fix, severity: Severity, resolves: &[String]) -> Self {
         let bash = repair::script(machine, &fix.actions, Shell::Bash);
-        let fix = if dry_run::has_unchecked_name(machine, &fix) && !bash.commands.is_empty() {
-            fix.guess()
-                .note("The package names are not checked against this distribution's index.")
-        } else {
-            fix
-        };
-        let is_new = |note: &String| !fix.title.contains(note.trim_end_matches('.'));
+        if dry_run::has_unchecked_name(machine, &fix) && !bash.commands.is_empty() {
+            let note = "The package names are not checked against this distribution's index.";
+            fix = fix.guess().note(note);
+        }
+        let is_new = |note: &&String| !fix.title.contains(note.trim_end_matches('.'));
+        let notes = fix.notes.iter().chain(&bash.notes).filter(is_new);
+        fix.notes = notes.unique().cloned().collect();
         Self {
-            notes: fix
-                .notes
-                .iter()
-                .chain(&bash.notes)
-                .filter(|note| is_new(note))
-                .unique()
-                .cloned()
-                .collect(),
-            title: fix.title,
-            actions: fix.actions.clone(),
             typed: match machine.caller().shell {
                 Shell::Bash => bash.clone(),
                 shell => repair::script(machine, &fix.actions, shell),
             },
             reach: machine.reach(&fix.actions),
-            is_workaround: fix.kind == FixKind::Workaround && !fix.actions.is_empty(),
-            kind: fix.kind,
-            is_chain: fix.is_chain,
-            bash,
-            confidence: fix.confidence,
-            afterwards: fix.afterwards,
-            severity,
-            resolves: Vec::new(),
+            resolves: resolves.into(),
             alternatives: Vec::new(),
+            fix,
+            bash,
+            severity,
         }
     }
 }
@@ -118,25 +101,24 @@ pub struct Diagnosis<'a> {
 
 /// Diagnoses saved facts, and asks the machine nothing.
 pub fn diagnose<'a>(facts: &'a Facts, gates: &'a Gates) -> Diagnosis<'a> {
-    diagnose_with(CHECKS, facts, gates, &Replay)
+    diagnose_with(facts, gates, &Replay)
 }
 
 pub fn diagnose_with<'a>(
-    checks: &'static [Check],
     facts: &'a Facts,
     gates: &'a Gates,
     source: &'a dyn AnswerSource,
 ) -> Diagnosis<'a> {
     let machine = Inventory::new(facts, &facts.view, source);
     let (mut findings, mut fixes) = match &facts.log {
-        Some(log) => log::answer(checks, &machine, log, gates),
-        None => (engine::findings(checks, &machine), Vec::new()),
+        Some(log) => log::answer(&machine, log, gates),
+        None => (engine::findings(&machine), Vec::new()),
     };
     let verdict = verdict(&machine, &findings);
     let mut chains = Vec::new();
     if facts.log.is_none() {
         chains = chain::chains(&machine, &findings);
-        fixes = tried_fixes(checks, &machine, gates, &mut findings);
+        fixes = tried_fixes(&machine, gates, &mut findings);
     }
     let requirements = gates
         .requirements
@@ -152,17 +134,12 @@ pub fn diagnose_with<'a>(
     // The job fails for these, whatever else is mended.
     for ((requirement, fulfilment), check) in unmet
         .rev()
-        .cartesian_product(checks.iter().filter(|check| check.judges_requirements))
+        .cartesian_product(CHECKS.iter().filter(|check| check.judges_requirements))
     {
         let reported = Reported::new(check, requirement.finding(&machine, fulfilment));
         for fix in reported.fixes.iter().filter(|_| !gates.ignores(&reported)) {
-            fixes.insert(
-                0,
-                RankedFix {
-                    resolves: vec![reported.key()],
-                    ..RankedFix::new(&machine, fix.clone(), Severity::Error)
-                },
-            );
+            let ranked = RankedFix::new(&machine, fix.clone(), Severity::Error, &[reported.key()]);
+            fixes.insert(0, ranked);
         }
         findings.insert(0, reported);
     }
@@ -186,32 +163,22 @@ pub fn diagnose_with<'a>(
 }
 
 /// The fixes, tried and ranked. Faults that their trials uncover are added to the findings.
-fn tried_fixes(
-    checks: &'static [Check],
-    machine: &Inventory,
-    gates: &Gates,
-    findings: &mut Vec<Reported>,
-) -> Vec<RankedFix> {
+fn tried_fixes(machine: &Inventory, gates: &Gates, findings: &mut Vec<Reported>) -> Vec<RankedFix> {
     let heeded = findings
         .iter()
         .filter(|finding| !gates.ignores(finding))
         .cloned()
         .collect_vec();
     let mut fixes = Vec::new();
-    let mut pending = plan::plan(checks, machine, &heeded);
+    let mut pending = plan::plan(machine, &heeded);
     pending.reverse();
     while let Some(tried) = pending.pop() {
         findings.extend(tried.uncovered);
-        let ranked = |fix| RankedFix::new(machine, fix, tried.severity);
         let resolves = tried.resolves.into_iter().unique().collect_vec();
-        let alternative = |fix| RankedFix {
-            resolves: resolves.iter().take(1).cloned().collect(),
-            ..ranked(fix)
-        };
+        let alternative = |fix| RankedFix::new(machine, fix, tried.severity, &resolves[..1]);
         fixes.push(RankedFix {
             alternatives: tried.alternatives.into_iter().map(alternative).collect(),
-            resolves,
-            ..ranked(tried.fix)
+            ..RankedFix::new(machine, tried.fix, tried.severity, &resolves)
         });
         pending.extend(tried.later.into_iter().rev());
     }

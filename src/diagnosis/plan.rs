@@ -8,7 +8,7 @@ use super::choose::choose;
 use super::rank::{self, Restores};
 use super::{Reported, engine};
 use crate::advice::adapt::adapt;
-use crate::model::{Check, Confidence, Device, Fix, FixKind, Inventory, Link, Severity, Target};
+use crate::model::{Confidence, Device, Fix, FixKind, Inventory, Link, Severity, Target};
 use crate::repair::{self, Obstacle};
 
 /// Faults in a row that one fix may take on.
@@ -46,9 +46,8 @@ impl TriedFix {
 }
 
 /// Ranked.
-pub fn plan(checks: &'static [Check], machine: &Inventory, findings: &[Reported]) -> Vec<TriedFix> {
+pub fn plan(machine: &Inventory, findings: &[Reported]) -> Vec<TriedFix> {
     Planner {
-        checks,
         origin: machine,
         known: findings,
     }
@@ -56,7 +55,6 @@ pub fn plan(checks: &'static [Check], machine: &Inventory, findings: &[Reported]
 }
 
 struct Planner<'a> {
-    checks: &'static [Check],
     /// The machine as found, and its findings.
     origin: &'a Inventory<'a>,
     known: &'a [Reported],
@@ -171,7 +169,7 @@ impl Planner<'_> {
         let Some(after) = repair::search(machine, &[]).after(&tried.fix.actions) else {
             return;
         };
-        let mut open = engine::findings(self.checks, &after);
+        let mut open = engine::findings(&after);
         open.retain(|finding| self.stands_in_the_way(finding, &after, tried));
         if open.iter().any(|finding| solved.contains(&finding.key())) {
             return;
@@ -250,7 +248,7 @@ fn undoes(fix: &Fix, earlier: &[Fix]) -> bool {
 fn names(devices: &[&Device]) -> String {
     let names = devices
         .iter()
-        .map(|device| device.description())
+        .map(|device| device.to_string())
         .unique()
         .collect_vec();
     if names.len() > 3 {

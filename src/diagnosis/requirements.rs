@@ -107,7 +107,7 @@ impl Requirement {
                 .any(|(_, device)| self.tests().any(|test| device.result_of(test).is_none())),
             closest: closest.map(|device| {
                 (
-                    device.description(),
+                    device.to_string(),
                     lacks(device).into_iter().chain(fault(device)).collect(),
                 )
             }),

@@ -213,3 +213,9 @@ pub struct Unmet {
     /// A shadowed copy that has them.
     pub spare: Option<String>,
 }
+
+impl std::fmt::Display for Library {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.path)
+    }
+}

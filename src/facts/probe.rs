@@ -254,6 +254,10 @@ impl Failure {
         }
     }
 
+    pub fn message(stage: Stage, text: String) -> Self {
+        Self::new(stage, Ending::Message { text })
+    }
+
     pub fn lines(&self) -> impl Iterator<Item = &str> {
         self.build_log
             .lines()

@@ -217,6 +217,11 @@ impl ProcFiles {
         value.map(str::trim)
     }
 
+    /// A field that is a set of bits, such as `SigIgn` or `CapBnd`.
+    pub fn mask(&self, name: &str) -> Option<u64> {
+        u64::from_str_radix(self.status_field(name)?, 16).ok()
+    }
+
     /// The effective one, from the field `Uid` or `Gid`.
     pub fn id(&self, field: &str) -> Option<u32> {
         self.status_field(field)?

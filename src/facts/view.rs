@@ -271,3 +271,9 @@ pub struct Usage {
     pub version_tags: BTreeSet<String>,
     pub symbols: BTreeSet<String>,
 }
+
+impl std::fmt::Display for Icd {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(self.path())
+    }
+}

@@ -1,9 +1,10 @@
 //! Diagnoses again in a fresh process: in this shell as the fixes would leave it, in a new login,
 //! and in a new terminal.
 
+use crate::plumbing::{ends_within, temporary_folders};
 use std::collections::HashSet;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, bail};
 use itertools::Itertools;
@@ -176,13 +177,7 @@ impl Checker {
         arguments: &[String],
         deadline: Option<Duration>,
     ) -> anyhow::Result<Facts> {
-        let places = [std::env::temp_dir(), "/tmp".into(), "/dev/shm".into()];
-        let scratch = places.iter().find_map(|place| {
-            tempfile::Builder::new()
-                .prefix("cl-doctor-")
-                .tempdir_in(place)
-                .ok()
-        });
+        let scratch = temporary_folders().next();
         let scratch = scratch.context("cannot make a temporary folder")?;
         let file = scratch.path().join("report.json");
         let own = [
@@ -193,16 +188,9 @@ impl Checker {
             os::text(&file),
         ];
         let mut command = self.command(place, &[&own, arguments].concat());
-        let (mut child, started) = (
-            command.spawn().context("cannot start a shell")?,
-            Instant::now(),
-        );
-        while let (None, Some(deadline)) = (child.try_wait()?, deadline) {
-            if started.elapsed() > deadline {
-                crate::probe::kill_group(&mut child, Duration::ZERO);
-                break;
-            }
-            std::thread::sleep(Duration::from_millis(2));
+        let mut child = command.spawn().context("cannot start a shell")?;
+        if deadline.is_some_and(|time| !ends_within(&mut child, time)) {
+            crate::probe::kill_group(&mut child, Duration::ZERO);
         }
         child.wait()?;
         if !file.exists() {
@@ -289,12 +277,7 @@ impl Standing {
             .filter(|finding| finding.severity > Severity::Note);
         Self {
             devices: devices
-                .map(|device| {
-                    (
-                        device.description(),
-                        device.icd.map(|icd| icd.path().into()),
-                    )
-                })
+                .map(|device| (device.to_string(), device.icd.map(|icd| icd.path().into())))
                 .collect(),
             alarms: alarms.map(|finding| finding.key()).collect(),
             passes: diagnosis.passes(),

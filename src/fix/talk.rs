@@ -67,11 +67,9 @@ impl<'a> Talk<'a> {
     }
 
     pub fn command(&self, command: &str) -> anyhow::Result<()> {
-        let page = Page::new(self.style);
-        self.print(&format!(
-            "\n    {}\n",
-            page.paint(&page.printable(command), Tone::Command)
-        ))
+        let mut page = Page::new(self.style);
+        page.command(4, command);
+        self.print(&format!("\n{}", page.finish()))
     }
 
     /// `needs_a_person` says why `--yes` does not cover it.

@@ -6,7 +6,6 @@ use itertools::Itertools;
 
 use super::talk::{Consent, Talk};
 use crate::cli::Options;
-use crate::facts::Shell;
 use crate::repair::apply::{Applier, Reversal};
 use crate::repair::journal::{self, Entry};
 use crate::repair::{Role, Speller, Step};
@@ -45,17 +44,8 @@ pub fn undo(options: &Options, style: &Style) -> anyhow::Result<bool> {
         return Ok(true);
     }
     let mut entry = Entry::read(file)?;
-    let has_only_doas = Path::new("/usr/bin/doas").exists() && !Path::new("/usr/bin/sudo").exists();
-    let sudo = match (rustix::process::geteuid().is_root(), has_only_doas) {
-        (true, _) => "",
-        (_, true) => "doas ",
-        _ => "sudo ",
-    };
-    let speller = Speller {
-        shell: Shell::Bash,
-        redacted: false,
-        sudo,
-    };
+    let has = |tool| Path::new(&format!("/usr/bin/{tool}")).exists();
+    let speller = Speller::for_bash(rustix::process::geteuid().is_root(), has);
     talk.print(&report::text::undoing(&entry, &speller, style))?;
     if options.dry_run {
         return Ok(true);
@@ -65,7 +55,7 @@ pub fn undo(options: &Options, style: &Style) -> anyhow::Result<bool> {
         return Ok(false);
     }
     let _lock = journal::lock(&files)?;
-    let applier = Applier::new(sudo, &entry.account, &entry.folder);
+    let applier = Applier::new(speller.sudo, &entry.account, &entry.folder);
     let steps = entry
         .fixes
         .iter()

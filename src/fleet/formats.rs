@@ -142,10 +142,7 @@ pub fn text(fleet: &Fleet, style: &Style) -> String {
         {
             page.paragraph(2, &fix_line(fix), Tone::Strong);
             for command in &fix.bash.commands {
-                page.line(&format!(
-                    "      {}",
-                    page.paint(&page.printable(command), Tone::Command)
-                ));
+                page.command(6, command);
             }
             for note in fix
                 .notes

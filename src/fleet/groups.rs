@@ -1,5 +1,6 @@
 //! Groups many diagnoses by cause, and finds the passing nodes that differ from their like.
 
+use crate::plumbing::regex;
 use crate::report::device_facts;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
@@ -17,7 +18,9 @@ const MIN_ALIKE: usize = 3;
 
 /// PCI addresses, the numbers of nodes and accounts, and a redacted report's own numbering.
 static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]|(renderD|/dev/nvidia|NAME|HOST|UUID|pocl-cache-|/opencl-)[0-9]+").expect("the pattern is fixed")
+    regex(
+        r"[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]|(renderD|/dev/nvidia|NAME|HOST|UUID|pocl-cache-|/opencl-)[0-9]+",
+    )
 });
 
 #[derive(Default)]

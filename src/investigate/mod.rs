@@ -4,7 +4,6 @@
 mod rounds;
 pub mod trials;
 
-use crate::tables::feature_tests::FEATURE_TESTS;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -161,8 +160,7 @@ impl Site for Here<'_> {
         let mut work = self.work.clone();
         // A trial is about a watched program's failed kernel, or a required feature. The rest costs too much.
         work.kernels.retain(|_| is_control || self.is_of_a_run);
-        work.tests
-            .retain(|_| is_control || self.work.tests.len() < FEATURE_TESTS.len());
+        work.tests.retain(|_| is_control || self.work.are_required);
         let deadline = *self
             .deadline
             .get_or_insert(Instant::now() + self.time_for_trials);

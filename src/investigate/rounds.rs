@@ -8,7 +8,6 @@ use elsa::FrozenBTreeMap;
 use itertools::{Either, Itertools};
 
 use super::Site;
-use crate::checks::CHECKS;
 use crate::diagnosis::{Gates, diagnose_with};
 use crate::facts::{Answers, Change, Facts, Question, View};
 use crate::model::{AnswerSource, Inventory, Replay};
@@ -104,9 +103,9 @@ fn run_rounds(site: &mut dyn Site, facts: &mut Facts, gates: &Gates) {
 fn diagnose_once(site: &mut dyn Site, facts: &mut Facts, gates: &Gates) -> BTreeSet<Question> {
     let recorder = Recorder::new(|question| site.answer(question));
     // The report must also replay without --ignore.
-    diagnose_with(CHECKS, facts, &Gates::default(), &recorder);
+    diagnose_with(facts, &Gates::default(), &recorder);
     if !gates.ignored.is_empty() || !gates.requirements.is_empty() {
-        diagnose_with(CHECKS, facts, gates, &recorder);
+        diagnose_with(facts, gates, &recorder);
     }
     for answers in recorder.recorded.into_map().into_values() {
         facts.answers.extend(*answers);

@@ -1,5 +1,6 @@
 //! Runs the trials that the checks ask for.
 
+use crate::plumbing::temporary_folders;
 use std::time::Instant;
 
 use crate::collect::Collector;
@@ -45,13 +46,7 @@ fn with_links(changes: &[Change], attempt: impl Fn(&[Change]) -> Option<View>) -
     let Some((first, _)) = links.clone().next() else {
         return attempt(changes);
     };
-    let (meant, folder) = (
-        os::parent(first),
-        tempfile::Builder::new()
-            .prefix("cl-doctor-")
-            .tempdir()
-            .ok()?,
-    );
+    let (meant, folder) = (os::parent(first), temporary_folders().next()?);
     let stand_in = os::text(folder.path());
     for (link, target) in links {
         std::os::unix::fs::symlink(

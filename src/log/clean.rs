@@ -1,5 +1,6 @@
 //! Takes off what terminals, forums, CI systems and the journal add to a line.
 
+use crate::plumbing::regex;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -25,15 +26,14 @@ static PREFIX: LazyLock<Regex> = LazyLock::new(|| {
         // docker build, docker compose, GitLab's stream marks and GitHub's annotations
         r"#[0-9]+ [0-9]+\.[0-9]+ |[\w.-]+[_-][0-9]+ \||0[01][OE]\+? |##\[\w+\]|kernel: ".into(),
     ];
-    Regex::new(&format!("(?-u)^(?:(?:{}) ?)+", prefixes.join("|"))).expect("the pattern is fixed")
+    regex(&format!("(?-u)^(?:(?:{}) ?)+", prefixes.join("|")))
 });
 
 /// After a word, `[i]` is a subscript in a kernel.
 static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
+    regex(
         r"(?i-u)\[/?(?:code|quote|spoiler|pre|tt)(?:=[\w =.,;:'\x22-]*)?\]|\B\[[bi]\]|\[/[bi]\]|</?(?:pre|code)>|`{3,}$",
     )
-    .expect("the pattern is fixed")
 });
 
 /// The lines that have text, under the numbers that an editor would show.

@@ -2,6 +2,7 @@
 //! goes by labels and not by columns or brackets, so a listing may be cut off or have its spaces
 //! collapsed.
 
+use crate::plumbing::regex;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -65,12 +66,12 @@ const LABELS: [(&str, Field); 30] = [
 ];
 
 static LIST_ROW: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    regex(
         r"^(?:Platform #(?<number>[0-9]+)|[`+|' ]*-+ (?<offline>Offline )?Device #-?[0-9]+): (?<name>.*)",
     )
 });
 static JSON_PAIR: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#""(CL_[A-Z_]+|platforms|online|offline)" ?: ?(?:"([^"]*)|\{[^}]*|[a-z]*)"#)
+    regex(r#""(CL_[A-Z_]+|platforms|online|offline)" ?: ?(?:"([^"]*)|\{[^}]*|[a-z]*)"#)
 });
 
 /// A label and its value, with a colon between them in AMD's clinfo.
@@ -109,10 +110,6 @@ pub fn is_row(text: &str) -> bool {
         || text.contains(" #") && LIST_ROW.is_match(text)
         || labelled(text).is_some()
         || is_null_platform_row(text)
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is fixed")
 }
 
 #[derive(Default)]

@@ -1,5 +1,6 @@
 //! Reads the findings back from a pasted report of cl-doctor's, in its terminal or its forum form.
 
+use crate::plumbing::regex;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -18,7 +19,7 @@ static ROW: LazyLock<Regex> = LazyLock::new(|| {
         r"(Fix: |(?<workaround>Workaround: ))(?<fix>.+)",
         r"More: cl-doctor explain (?<explained>[a-z-]+)$",
     ];
-    Regex::new(&format!("^({})", rows.join("|"))).expect("the pattern is fixed")
+    regex(&format!("^({})", rows.join("|")))
 });
 
 /// Which text a terminal may have wrapped onto the next line.

@@ -1,5 +1,6 @@
 //! Joins the runs of a probe into one list of platforms and devices, each with its ICD file.
 
+use crate::plumbing::regex;
 use regex::Regex;
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -12,7 +13,9 @@ use crate::tables::Runtime;
 
 /// What drivers add to a device's name: PoCL's back end and target, trade marks, a clock, Mesa's details and a PCI id.
 static DECORATION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?-u)^(pthread|cpu|basic)(-minimal)?-([a-z0-9_]+-)*|\((R|TM|tm)\)|( CPU)? @ [0-9.]+ ?GHz| ([0-9]+-Core )?Processor$| \([A-Za-z0-9_,. -]*(LLVM|DRM) [A-Za-z0-9_,.+ -]*\)$| \[0x[0-9a-f]{4}\]$|^Mesa ").expect("the pattern is fixed")
+    regex(
+        r"(?-u)^(pthread|cpu|basic)(-minimal)?-([a-z0-9_]+-)*|\((R|TM|tm)\)|( CPU)? @ [0-9.]+ ?GHz| ([0-9]+-Core )?Processor$| \([A-Za-z0-9_,. -]*(LLVM|DRM) [A-Za-z0-9_,.+ -]*\)$| \[0x[0-9a-f]{4}\]$|^Mesa ",
+    )
 });
 
 #[derive(Clone)]
@@ -93,12 +96,14 @@ impl Device<'_> {
             name
         }
     }
+}
 
-    /// "PoCL's CPU device", or "Intel Iris Xe Graphics (rusticl)".
-    pub fn description(&self) -> String {
+/// "PoCL's CPU device", or "Intel Iris Xe Graphics (rusticl)".
+impl std::fmt::Display for Device<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match (self.info.kind, self.runtime) {
-            (DeviceKind::Cpu, Some(Runtime::Pocl)) => "PoCL's CPU device".into(),
-            _ => format!("{} ({})", self.short_name(), self.short_runtime_name()),
+            (DeviceKind::Cpu, Some(Runtime::Pocl)) => write!(f, "PoCL's CPU device"),
+            _ => write!(f, "{} ({})", self.short_name(), self.short_runtime_name()),
         }
     }
 }

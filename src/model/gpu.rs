@@ -159,3 +159,9 @@ impl<'a> Gpu<'a> {
         self.driver_targets().chain([self.target()]).collect()
     }
 }
+
+impl std::fmt::Display for Gpu<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.name)
+    }
+}

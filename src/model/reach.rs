@@ -54,22 +54,14 @@ impl Inventory<'_> {
         use Action::*;
         Some(match action {
             ReadKernelLog | ReadDenials | MakeReport => return None,
-            _ if action.is_of_session() && self.context().is_some() => {
-                if self.named_unit().is_some() || self.running_process().is_some() {
+            _ if action.is_of_session() => match self.context() {
+                None => Reach::Shell,
+                Some(context) if context.unit.is_some() || context.process.is_some() => {
                     Reach::Program
-                } else {
-                    Reach::Account
                 }
-            }
-            Set { .. }
-            | Append { .. }
-            | Remove { .. }
-            | Unset(_)
-            | SetLimit { .. }
-            | LiftLimit(_)
-            | SetUmask(_)
-            | LeaveFolder
-            | MakePrivateFolder(_) => Reach::Shell,
+                Some(_) => Reach::Account,
+            },
+            MakePrivateFolder(_) => Reach::Shell,
             JoinGroup(_)
             | GiveHome(_)
             | GiveCache(_)
@@ -93,27 +85,8 @@ impl Inventory<'_> {
             }
             InLauncher { .. } | ReplaceSetting { .. } => Reach::Program,
             MoveAside(paths) => self.reach_of_path(paths.first()?),
-            Install(_)
-            | Reinstall(_)
-            | PreferLibrary { .. }
-            | CommentOut { .. }
-            | Mount(_)
-            | AllowExecution(_)
-            | RelinkNvidia
-            | RefreshLinkerCache
-            | ShareNode { .. }
-            | LoadModule(_)
-            | UnloadModule(_)
-            | BuildModules
-            | InstallFromVendor(_)
-            | SwitchGpuOn(_)
-            | RebuildInitramfs
-            | EnrolKey(_)
-            | CreateUvmNodes
-            | CreateNvidiaNodes(_)
-            | StartFabricManager
-            | RecreateNodes
-            | Reboot => Reach::Machine,
+            // Packages, modules, nodes and mounts, and any new kind until it is shown to reach less far.
+            _ => Reach::Machine,
         })
     }
 

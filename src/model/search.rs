@@ -40,6 +40,12 @@ impl<'s, 'a> Search<'s, 'a> {
         icds.filter(|icd| self.is_unexplained(&Target::of(icd)))
     }
 
+    /// The targets of those that `is_hit`. `None` if there are none.
+    pub fn suspects_that(&self, is_hit: impl Fn(&Icd) -> bool) -> Option<Vec<Target>> {
+        let hit = self.suspect_icds().filter(|icd| is_hit(icd));
+        Some(Vec::from_iter(hit.map(Target::of))).filter(|targets| !targets.is_empty())
+    }
+
     /// The machine after these actions. `None` if no trial can make their changes, or are yet to be tried.
     pub fn after(&self, actions: &[Action]) -> Option<Inventory<'a>> {
         let machine = self.machine;

@@ -11,7 +11,7 @@ use rustix::process::{Resource, Rlimit, Signal};
 use super::opencl::{self, Bench, Handle};
 use super::protocol::{CHILD_ARGUMENT, Event, Request};
 use super::vendor;
-use crate::facts::{Ending, Failure, Outcome, Stage};
+use crate::facts::{Failure, Outcome, Stage};
 use crate::tables::feature_tests::FeatureTest;
 
 pub fn is_requested() -> bool {
@@ -49,14 +49,7 @@ fn serve() -> io::Result<()> {
         ))
     };
     let (mut devices, mut bench): (Vec<Handle>, _) = (Vec::new(), None);
-    let unlisted = || {
-        Failure::new(
-            Stage::Devices,
-            Ending::Message {
-                text: "the device is no longer listed".into(),
-            },
-        )
-    };
+    let unlisted = || Failure::message(Stage::Devices, "the device is no longer listed".into());
     for line in BufReader::new(&socket).lines() {
         match serde_json::from_str(&line?)? {
             Request::List(listing) => match opencl::list(&listing, &enter) {

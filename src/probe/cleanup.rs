@@ -1,5 +1,6 @@
 //! Leaves no process behind, after Ctrl-C too, and never waits long for one that cannot be killed.
 
+use crate::plumbing::ends_within;
 use std::io;
 use std::process::Child;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -19,10 +20,7 @@ pub fn kill_group(child: &mut Child, patience: Duration) {
     let _ = process::kill_process_group(Pid::from_child(child), Signal::KILL);
     let _ = child.kill();
     // A process that is stuck in a GPU driver ignores even SIGKILL.
-    let started = Instant::now();
-    while matches!(child.try_wait(), Ok(None)) && started.elapsed() < patience {
-        std::thread::sleep(PAUSE);
-    }
+    ends_within(child, patience);
 }
 
 /// While this lives, a signal to stop is only noted, so that children and scratch folders go first.

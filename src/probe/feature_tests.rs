@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use itertools::Itertools;
 
-use super::protocol::{Listing, Request, Work};
+use super::protocol::{Listing, Request};
 use super::runner::Runner;
 use super::scratch::Scratch;
 use super::session::Session;
@@ -35,8 +35,8 @@ struct Tester<'a> {
 }
 
 /// Adds the results to the devices of the run with every driver.
-pub fn run(runner: &Runner, work: &Work, together: &mut Run) -> io::Result<()> {
-    let batches = batches(runner, work, together);
+pub fn run(runner: &Runner, together: &mut Run) -> io::Result<()> {
+    let batches = batches(runner, together);
     if batches.is_empty() {
         return Ok(());
     }
@@ -71,8 +71,8 @@ pub fn run(runner: &Runner, work: &Work, together: &mut Run) -> io::Result<()> {
 }
 
 /// The jobs of each child. A GPU gets one child, and a CPU, whose time goes to compiling, several.
-fn batches(runner: &Runner, work: &Work, together: &Run) -> Vec<Vec<Job>> {
-    let platforms = together.platforms.iter().enumerate();
+fn batches(runner: &Runner, together: &Run) -> Vec<Vec<Job>> {
+    let (work, platforms) = (runner.work, together.platforms.iter().enumerate());
     let devices = platforms.flat_map(|(number, platform)| {
         platform
             .devices

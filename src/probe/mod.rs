@@ -103,14 +103,9 @@ impl Prober {
     }
 
     pub fn probe(&self, setup: &ProbeSetup, work: &Work) -> anyhow::Result<Probe> {
-        let runner = Runner {
-            prober: self,
-            setup,
-            kernels: &work.kernels,
-            cut_off: None,
-        };
+        let runner = Runner::new(self, setup, work);
         let mut probe = self.confirmed_survey(&runner)?;
-        feature_tests::run(&runner, work, &mut probe.together).context("cannot start a test")?;
+        feature_tests::run(&runner, &mut probe.together).context("cannot start a test")?;
         Ok(probe)
     }
 
@@ -145,25 +140,19 @@ impl Prober {
             return None;
         }
         let runner = Runner {
-            prober: self,
-            setup: &setup,
-            kernels: &work.kernels,
             cut_off: Some(deadline),
+            ..Runner::new(self, &setup, work)
         };
         let mut probe = survey::survey(&runner).ok()?;
-        feature_tests::run(&runner, work, &mut probe.together).ok()?;
+        feature_tests::run(&runner, &mut probe.together).ok()?;
         setup.view.probe = Some(probe);
         Some(setup.view)
     }
 
     /// `None` if the library is not installed, or no child could ask it.
     pub fn ask_vendor(&self, setup: &ProbeSetup, api: VendorApi) -> Option<Opinion> {
-        let runner = Runner {
-            prober: self,
-            setup,
-            kernels: &[],
-            cut_off: None,
-        };
+        let work = Work::default();
+        let runner = Runner::new(self, setup, &work);
         let icds = setup.view.icds.iter();
         let own = icds.filter(|icd| {
             Runtime::of_icd(icd).is_some_and(|runtime| runtime.row().apis.contains(&api))

@@ -31,6 +31,8 @@ pub struct Work {
     pub kernels: Vec<UserKernel>,
     /// Feature tests, by name.
     pub tests: Vec<String>,
+    /// A requirement names those tests, so trials repeat them.
+    pub are_required: bool,
     /// The tests are for these devices alone.
     pub device: Option<crate::facts::DeviceChoice>,
 }

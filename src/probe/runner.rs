@@ -1,14 +1,16 @@
 //! One run: lists a set of drivers, and shares their devices out among children.
 
+use super::Work;
+use crate::plumbing::lock;
 use std::io;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 use std::time::Instant;
 
 use itertools::Itertools;
 
 use super::Prober;
-use super::protocol::{Listing, Request, UserKernel};
+use super::protocol::{Listing, Request};
 use super::scratch::Scratch;
 use super::session::Session;
 use crate::facts::ProbeSetup;
@@ -18,11 +20,20 @@ use crate::tables::Runtime;
 pub struct Runner<'a> {
     pub prober: &'a Prober,
     pub setup: &'a ProbeSetup,
-    pub kernels: &'a [UserKernel],
+    pub work: &'a Work,
     pub cut_off: Option<Instant>,
 }
 
-impl Runner<'_> {
+impl<'a> Runner<'a> {
+    pub fn new(prober: &'a Prober, setup: &'a ProbeSetup, work: &'a Work) -> Self {
+        Self {
+            prober,
+            setup,
+            work,
+            cut_off: None,
+        }
+    }
+
     /// Lists the devices with these drivers loaded, and no others.
     pub fn list(&self, only: &[Icd]) -> io::Result<Run> {
         self.run(Some(only), |_| Vec::new())
@@ -89,7 +100,7 @@ impl Runner<'_> {
         // The first worker must be the one that holds a slot already, or all could wait for one.
         let first = Mutex::new(Some(session));
         let workers = vec![(); queue.order.len().clamp(1, self.prober.slots().total)];
-        let take_first = || first.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let take_first = || lock(&first).take();
         let work = |(): &()| queue.work(take_first());
         self.prober
             .slots()
@@ -185,6 +196,7 @@ impl<'a> Queue<'a> {
             let mut built: Vec<Outcome> = Vec::new();
             for kernel in self
                 .runner
+                .work
                 .kernels
                 .iter()
                 .filter(|_| test.failure().is_none())

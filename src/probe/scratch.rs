@@ -1,8 +1,8 @@
 //! A child's environment, with the private folders that it points to.
 
+use crate::plumbing::{private_folder, temporary_folders};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use tempfile::TempDir;
 
@@ -63,9 +63,7 @@ impl Scratch {
                 &cache.nearest.path
             }
         });
-        if let Some(folder) =
-            place.and_then(|place| private_folder(Path::new(&os::native(place))).ok())
-        {
+        if let Some(folder) = place.and_then(|place| private_folder(os::native(place))) {
             self.set("POCL_KERNEL_CACHE", "0");
             self.set("POCL_CACHE_DIR", &os::text(folder.path()));
             self.folders.push(folder);
@@ -77,12 +75,7 @@ impl Scratch {
         if loader.in_use().is_some() && !loader.honours(LoaderVariable::OclIcdVendors) {
             return Err(ErrorKind::Unsupported.into());
         }
-        let places = [std::env::temp_dir()]
-            .into_iter()
-            .chain(["/tmp", "/var/tmp", "/dev/shm"].map(PathBuf::from));
-        let filled = places
-            .filter_map(|place| private_folder(&place).ok())
-            .find(|folder| fill(folder.path(), setup, icds).is_ok());
+        let filled = temporary_folders().find(|folder| fill(folder.path(), setup, icds).is_ok());
         let folder = filled.ok_or(ErrorKind::StorageFull)?;
         // Older Khronos loaders need the final slash.
         self.set("OCL_ICD_VENDORS", &os::join(&os::text(folder.path()), ""));
@@ -90,13 +83,6 @@ impl Scratch {
         self.folders.push(folder);
         Ok(())
     }
-}
-
-fn private_folder(place: &Path) -> io::Result<TempDir> {
-    tempfile::Builder::new()
-        .prefix("cl-doctor-")
-        .permissions(PermissionsExt::from_mode(0o700))
-        .tempdir_in(place)
 }
 
 fn fill(folder: &Path, setup: &ProbeSetup, icds: &[Icd]) -> io::Result<()> {

@@ -1,5 +1,6 @@
 //! Bounds the number of children. A deadline starts only once its child has a slot.
 
+use crate::plumbing::lock;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
@@ -47,7 +48,7 @@ impl Slots {
     }
 
     pub fn take(&self) -> Slot<'_> {
-        let taken = self.taken.lock().unwrap_or_else(PoisonError::into_inner);
+        let taken = lock(&self.taken);
         let all_taken = |taken: &mut usize| *taken == self.total;
         let mut taken = self
             .freed
@@ -66,10 +67,7 @@ impl Slots {
             let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::SeqCst));
             for (index, item) in indices.map_while(|index| Some((index, items.get(index)?))) {
                 let result = work(item);
-                results
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .push((index, result));
+                lock(&results).push((index, result));
             }
         };
         let started = Instant::now();
@@ -106,7 +104,7 @@ impl Slots {
 
 impl Drop for Slot<'_> {
     fn drop(&mut self) {
-        *self.0.taken.lock().unwrap_or_else(PoisonError::into_inner) -= 1;
+        *lock(&self.0.taken) -= 1;
         self.0.freed.notify_one();
     }
 }

@@ -24,6 +24,7 @@ pub fn survey(runner: &Runner) -> io::Result<Probe> {
     let view = &runner.setup.view;
     let mut probe = Probe {
         kernels: runner
+            .work
             .kernels
             .iter()
             .map(|kernel| kernel.path.clone())

@@ -19,17 +19,22 @@ impl Speller {
     /// A speller of commands for the person at the keyboard.
     pub fn of(machine: &Inventory, shell: Shell) -> Self {
         let has = |tool| machine.system.tools.contains(&tool);
-        let sudo = match (
-            machine.caller().is_root,
-            has(Tool::Doas) && !has(Tool::Sudo),
-        ) {
+        Self {
+            shell,
+            redacted: machine.facts.redacted,
+            ..Self::for_bash(machine.caller().is_root, has)
+        }
+    }
+
+    pub fn for_bash(is_root: bool, has: impl Fn(Tool) -> bool) -> Self {
+        let sudo = match (is_root, has(Tool::Doas) && !has(Tool::Sudo)) {
             (true, _) => "",
             (_, true) => "doas ",
             _ => "sudo ",
         };
         Self {
-            shell,
-            redacted: machine.facts.redacted,
+            shell: Shell::Bash,
+            redacted: false,
             sudo,
         }
     }

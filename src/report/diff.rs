@@ -198,7 +198,7 @@ pub fn text(changes: &[Change], style: &Style) -> String {
             .for_each(|new| page.hanging("  + ", new, Tone::Good));
     }
     if style.verbosity == Verbosity::Quiet && !changes.is_empty() {
-        page.paragraph(0, "The reports differ.", Tone::Plain);
+        page.say("The reports differ.");
     }
     page.finish()
 }

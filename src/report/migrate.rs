@@ -1,6 +1,7 @@
 //! Brings the facts of an older report up to date, as JSON, so that the types inside are free to
 //! change. To rename, retype or remove a field: raise `FACTS_VERSION`, and add a step here.
 
+use crate::plumbing::regex;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
@@ -149,9 +150,7 @@ fn rename(facts: &mut Value, holder: &str, old: &str, new: &str) {
 /// The first release hid a serial number as SERIAL1, and another person as other1. Both become
 /// names, with numbers that no other name has.
 fn renumber_placeholders(value: &mut Value) {
-    static OLD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?-u)\b(?:SERIAL(\d*)|other(\d+))\b").expect("the pattern is fixed")
-    });
+    static OLD: LazyLock<Regex> = LazyLock::new(|| regex(r"(?-u)\b(?:SERIAL(\d*)|other(\d+))\b"));
     let renumbered = |text: &str| {
         let name = |old: &Captures| match old.get(1) {
             Some(number) => format!("NAME100{}", number.as_str()),

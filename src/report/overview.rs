@@ -182,8 +182,7 @@ pub fn rows(diagnosis: &Diagnosis) -> Vec<(Label, String)> {
             row(
                 Label::Icd,
                 format!(
-                    "{} -> {}: {}",
-                    icd.path(),
+                    "{icd} -> {}: {}",
                     icd.library_name().unwrap_or("nothing"),
                     fate(machine, icd)
                 ),
@@ -193,7 +192,7 @@ pub fn rows(diagnosis: &Diagnosis) -> Vec<(Label, String)> {
             let library = icd.library_name().unwrap_or("nothing");
             row(
                 Label::Icd,
-                format!("{} -> {library}: not in the loader's folder", icd.path()),
+                format!("{icd} -> {library}: not in the loader's folder"),
             );
         }
     }

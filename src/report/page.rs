@@ -97,6 +97,20 @@ impl<'a> Page<'a> {
         self.hanging(&" ".repeat(indent), text, tone);
     }
 
+    pub fn say(&mut self, text: &str) {
+        self.paragraph(0, text, Tone::Plain);
+    }
+
+    pub fn aside(&mut self, indent: usize, text: &str) {
+        self.paragraph(indent, text, Tone::Faint);
+    }
+
+    /// Never wrapped, so that it pastes as printed.
+    pub fn command(&mut self, indent: usize, command: &str) {
+        let command = self.paint(&self.printable(command), Tone::Command);
+        self.line(&format!("{:indent$}{command}", ""));
+    }
+
     /// Wraps at spaces only, so that a path can still be copied.
     pub fn hanging(&mut self, lead: &str, text: &str, tone: Tone) {
         let indent = textwrap::core::display_width(lead);

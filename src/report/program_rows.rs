@@ -56,9 +56,7 @@ pub fn rows(machine: &Inventory, run: &Trace, in_full: bool) -> Vec<(Label, Stri
         ));
     }
     if let Some(device) = &process.took {
-        let known = machine
-            .device_named(device)
-            .map(|known| known.description());
+        let known = machine.device_named(device).map(|known| known.to_string());
         rows.push((
             Label::Took,
             known.unwrap_or_else(|| programs::device(device)),

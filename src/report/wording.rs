@@ -171,7 +171,7 @@ pub fn loader(loader: &Loader) -> String {
     let version = loader_fit::opencl_version(traits)
         .map(|version| format!(", OpenCL {version}"))
         .unwrap_or_default();
-    format!("{}{release}{version}  {}", traits.family, library.path)
+    format!("{}{release}{version}  {library}", traits.family)
 }
 
 pub fn labels(fix: &RankedFix, reach: Option<Reach>) -> Vec<String> {

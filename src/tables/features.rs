@@ -5,12 +5,7 @@ use serde::Deserialize;
 use super::{Pattern, Runtime};
 
 pub static FEATURES: LazyLock<Vec<Feature>> =
-    LazyLock::new(|| super::table::<Table>(include_str!("features.toml")).feature);
-
-#[derive(Deserialize)]
-struct Table {
-    feature: Vec<Feature>,
-}
+    LazyLock::new(|| super::rows(include_str!("features.toml")));
 
 /// The head of features.toml describes the fields.
 #[derive(Deserialize)]

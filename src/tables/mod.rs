@@ -30,6 +30,12 @@ fn table<T: serde::de::DeserializeOwned>(text: &str) -> T {
     toml::from_str(text).expect("embedded tables are parsed by the tests")
 }
 
+/// A table that is one list, under any name.
+fn rows<T: serde::de::DeserializeOwned>(text: &str) -> Vec<T> {
+    let lists: std::collections::BTreeMap<String, Vec<T>> = table(text);
+    lists.into_values().flatten().collect()
+}
+
 /// `[24, 35]` for `1:24.35-2`, so that versions compare as numbers.
 pub fn version_numbers(version: &str) -> Vec<u32> {
     let without_epoch = version.split_once(':').map_or(version, |(_, rest)| rest);

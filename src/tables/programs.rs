@@ -6,12 +6,7 @@ use super::{Pattern, Runtime, Wildcards};
 use crate::facts::os;
 
 pub static PROGRAMS: LazyLock<Vec<KnownProgram>> =
-    LazyLock::new(|| super::table::<Table>(include_str!("programs.toml")).program);
-
-#[derive(Deserialize)]
-struct Table {
-    program: Vec<KnownProgram>,
-}
+    LazyLock::new(|| super::rows(include_str!("programs.toml")));
 
 /// The head of programs.toml describes the fields. Each fact there has its `source`, for people.
 #[derive(Default, Deserialize)]

@@ -5,12 +5,7 @@ use serde::Deserialize;
 use super::Runtime;
 
 pub static FAULTY_RELEASES: LazyLock<Vec<FaultyRelease>> =
-    LazyLock::new(|| super::table::<Table>(include_str!("releases.toml")).release);
-
-#[derive(Deserialize)]
-struct Table {
-    release: Vec<FaultyRelease>,
-}
+    LazyLock::new(|| super::rows(include_str!("releases.toml")));
 
 /// The head of releases.toml describes the fields.
 #[derive(Deserialize)]

@@ -6,12 +6,7 @@ use super::Component;
 use crate::facts::System;
 
 static REPOSITORIES: LazyLock<Vec<Repository>> =
-    LazyLock::new(|| super::table::<Table>(include_str!("repositories.toml")).repository);
-
-#[derive(Deserialize)]
-struct Table {
-    repository: Vec<Repository>,
-}
+    LazyLock::new(|| super::rows(include_str!("repositories.toml")));
 
 /// The head of repositories.toml describes the fields.
 #[derive(Debug, PartialEq, Deserialize)]

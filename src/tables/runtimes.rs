@@ -6,7 +6,7 @@ use super::{Component, Vendor, Wildcards, version_numbers};
 use crate::facts::{Icd, VendorApi, os};
 
 pub static RUNTIMES: LazyLock<Vec<RuntimeRow>> =
-    LazyLock::new(|| super::table::<Table>(include_str!("runtimes.toml")).runtime);
+    LazyLock::new(|| super::rows(include_str!("runtimes.toml")));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, strum::EnumIter)]
 #[serde(rename_all = "kebab-case")]
@@ -23,11 +23,6 @@ pub enum Runtime {
     Pocl,
     IntelCpu,
     Oclgrind,
-}
-
-#[derive(Deserialize)]
-struct Table {
-    runtime: Vec<RuntimeRow>,
 }
 
 #[derive(Deserialize)]

@@ -3,12 +3,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 pub static STATUSES: LazyLock<Vec<Status>> =
-    LazyLock::new(|| super::table::<Table>(include_str!("statuses.toml")).status);
-
-#[derive(Deserialize)]
-struct Table {
-    status: Vec<Status>,
-}
+    LazyLock::new(|| super::rows(include_str!("statuses.toml")));
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

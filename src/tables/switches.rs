@@ -5,12 +5,7 @@ use serde::Deserialize;
 use super::Runtime;
 
 pub static SWITCHES: LazyLock<Vec<Switch>> =
-    LazyLock::new(|| super::table::<Table>(include_str!("switches.toml")).switch);
-
-#[derive(Deserialize)]
-struct Table {
-    switch: Vec<Switch>,
-}
+    LazyLock::new(|| super::rows(include_str!("switches.toml")));
 
 /// The head of switches.toml describes the fields.
 #[derive(Deserialize)]

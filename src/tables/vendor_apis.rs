@@ -5,12 +5,7 @@ use serde::Deserialize;
 use crate::facts::VendorApi;
 
 static STATUSES: LazyLock<Vec<VendorStatus>> =
-    LazyLock::new(|| super::table::<Table>(include_str!("vendor_apis.toml")).status);
-
-#[derive(Deserialize)]
-struct Table {
-    status: Vec<VendorStatus>,
-}
+    LazyLock::new(|| super::rows(include_str!("vendor_apis.toml")));
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -1,5 +1,6 @@
 //! The private folder that holds the watcher and what it records.
 
+use crate::plumbing::temporary_folders;
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
@@ -22,28 +23,21 @@ pub struct Folder(TempDir);
 impl Folder {
     /// Makes the folder, in the first temporary place where code may run.
     pub fn make(glibc_minor: u32, paths: &[String]) -> Option<Self> {
-        let usual = ["/tmp", "/var/tmp", "/dev/shm"].map(PathBuf::from);
-        let mut places = [std::env::temp_dir()].into_iter().chain(usual);
-        places.find_map(|place| Self::make_in(place, glibc_minor, paths))
+        temporary_folders().find_map(|folder| Self(folder).filled(glibc_minor, paths))
     }
 
-    fn make_in(place: PathBuf, glibc_minor: u32, paths: &[String]) -> Option<Self> {
-        let mount = rustix::fs::statvfs(&place).ok()?;
+    fn filled(self, glibc_minor: u32, paths: &[String]) -> Option<Self> {
+        let place = self.0.path();
+        let mount = rustix::fs::statvfs(place).ok()?;
         // ld.so takes a long name, or one with a colon, for something else.
         let is_plain = place.is_absolute()
-            && place.as_os_str().len() < 150
-            && !os::text(&place).contains([':', '$']);
+            && place.as_os_str().len() < 170
+            && !os::text(place).contains([':', '$']);
         if mount.f_flag.contains(StatVfsMountFlags::NOEXEC) || !is_plain {
             return None;
         }
-        let mut builder = tempfile::Builder::new();
-        builder
-            .prefix("cl-doctor-")
-            .permissions(PermissionsExt::from_mode(0o700));
-        let folder = Self(builder.tempdir_in(place).ok()?);
-
         let ended = |text: &str| [os::bytes(text), vec![0]].concat();
-        let head = ended(&os::text(folder.0.path()));
+        let head = ended(&os::text(place));
         let mut settings = [head.clone(), ended(&glibc_minor.to_string())].concat();
         for path in paths.iter().map(|path| ended(path)) {
             if settings.len() + path.len() < wire::SETTINGS_BYTES - wire::SETTINGS_MARK.len() {
@@ -55,12 +49,12 @@ impl Folder {
         library
             .get_mut(start..start + settings.len())?
             .copy_from_slice(&settings);
-        fs::write(folder.library(), library).ok()?;
+        fs::write(self.library(), library).ok()?;
         // Another account that inherits the descriptor opens the library through it.
-        fs::set_permissions(folder.library(), PermissionsExt::from_mode(0o644)).ok()?;
-        fs::write(folder.path(wire::TRACE_NAME), head).ok()?;
-        fs::write(folder.path(wire::WAITS_NAME), vec![0; wire::WAITS_BYTES]).ok()?;
-        Some(folder)
+        fs::set_permissions(self.library(), PermissionsExt::from_mode(0o644)).ok()?;
+        fs::write(self.path(wire::TRACE_NAME), head).ok()?;
+        fs::write(self.path(wire::WAITS_NAME), vec![0; wire::WAITS_BYTES]).ok()?;
+        Some(self)
     }
 
     fn path(&self, name: &str) -> PathBuf {

@@ -266,9 +266,7 @@ fn describe_origin(collector: &Collector, traced: &mut TracedProcess) {
             .collect();
     }
     process.uid = files.id("Uid");
-    let ignored = files
-        .status_field("SigIgn")
-        .and_then(|mask| u64::from_str_radix(mask, 16).ok());
+    let ignored = files.mask("SigIgn");
     process.ignores_sigchld = ignored.is_some_and(|mask| mask >> (libc::SIGCHLD - 1) & 1 == 1);
     process.variables = environment.recorded();
     process.restrictions = collector.restrictions_of(files);
@@ -299,32 +297,26 @@ fn adopt_settings_of(collector: &mut Collector, probing: &mut Probing, watched: 
     if !process.missing_paths.is_empty() {
         return;
     }
+    let kernel = |source, options, demand| UserKernel {
+        path: "kernel".into(),
+        code: Code::Source(source),
+        folder: None,
+        options,
+        demand,
+    };
     if let Some(build) = &process.failed_build
         && !watched.source.is_empty()
     {
-        let (source, options) = (
-            watched.source,
-            String::from_utf8_lossy(&os::bytes(&build.options)).into_owned(),
-        );
-        probing.work.kernels = vec![UserKernel {
-            path: "kernel".into(),
-            code: Code::Source(source),
-            folder: None,
-            options,
-            demand: None,
-        }];
-    } else if let Some(demand) = &process.refused {
-        probing.work.kernels = vec![UserKernel {
-            path: "kernel".into(),
-            code: Code::Source("__kernel void k(__global int *unused) {}".into()),
-            folder: None,
-            options: String::new(),
-            demand: Some(demand.clone()),
-        }];
+        let options = String::from_utf8_lossy(&os::bytes(&build.options)).into_owned();
+        probing.work.kernels = vec![kernel(watched.source, options, None)];
+    } else if process.refused.is_some() {
+        let source = "__kernel void k(__global int *unused) {}".into();
+        probing.work.kernels = vec![kernel(source, String::new(), process.refused.clone())];
     }
     // Whether a crash in the driver is the driver's fault shows in whether it crashes on our kernels too.
     if process.took.is_some() && process.crash.as_ref().is_some_and(|crash| crash.in_opencl) {
         probing.work.tests = FEATURE_TESTS.iter().map(|test| test.name.into()).collect();
+        probing.work.are_required = false;
     }
     // A folder that is gone or closed leaves ours, which is as near as can be had.
     std::env::set_current_dir(os::native(&watched.folder)).ok();

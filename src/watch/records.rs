@@ -13,32 +13,6 @@ const MAX_LAUNCHERS: usize = 64;
 const MAX_FORKS: usize = 1024;
 /// How much of the output is kept, at its start and at its end.
 const KEPT_BYTES: usize = 256 << 10;
-const KINDS: [Record; 21] = {
-    use Record::*;
-    [
-        Start,
-        Snapshot,
-        AskedForLoader,
-        Tried,
-        AskedForDriver,
-        Got,
-        Dropped,
-        Linked,
-        Call,
-        Offered,
-        Took,
-        BuildFailed,
-        Crash,
-        LostSight,
-        Output,
-        Forked,
-        Restarted,
-        Released,
-        GroupRefused,
-        BufferRefused,
-        ImageRefused,
-    ]
-};
 
 #[derive(Default)]
 pub struct Records {
@@ -60,9 +34,7 @@ fn records(mut bytes: &[u8]) -> impl Iterator<Item = (Record, u64, Fields<'_>)> 
         let length = u32::from_le_bytes(*bytes.first_chunk()?) as usize;
         let record;
         (record, bytes) = bytes.split_at_checked(length)?;
-        let kind = *KINDS
-            .iter()
-            .find(|kind| record.get(4) == Some(&(**kind as u8)))?;
+        let kind = Record::from_repr(*record.get(4)?)?;
         let (id, mut rest) = record.get(5..)?.split_first_chunk()?;
         let mut fields = Vec::new();
         while let Some((length, after)) = rest.split_first_chunk() {

@@ -86,7 +86,7 @@ fn a_module_imports_only_from_the_rows_above() {
                     let is_above = ROWS[..row].iter().any(|row| row.contains(&other));
                     assert!(
                         is_above
-                            || other == *module
+                            || [module, "plumbing"].contains(&other)
                             || ["files", "cli"].contains(&other) && row > 8,
                         "{} imports {other}",
                         path.display()

@@ -1,5 +1,6 @@
 //! Asks the package manager what an install would do, with no network and no change.
 
+use crate::plumbing::temporary_folders;
 use std::process::Command;
 use std::time::Duration;
 
@@ -21,10 +22,7 @@ pub fn run(collector: &Collector, tool: Tool, names: &str) -> Option<Transaction
     if tool == Tool::AptGet && dpkg::lists(root).is_empty() {
         return None;
     }
-    let scratch = tempfile::Builder::new()
-        .prefix("cl-doctor-")
-        .tempdir()
-        .ok()?;
+    let scratch = temporary_folders().next()?;
     let mut command = command(tool, &program, &os::text(scratch.path()))?;
     command.args(names.split(' ').map(os::native));
     let (succeeded, output) = query::output(command, DEADLINE)?;

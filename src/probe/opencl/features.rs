@@ -239,14 +239,7 @@ impl Launch<'_> {
             file.take(PIECE_BYTES as u64).read_to_end(&mut text)?;
             Ok(result.map(|_| text))
         };
-        capture().map_err(|error| {
-            Failure::new(
-                Stage::Read,
-                Ending::Message {
-                    text: error.to_string(),
-                },
-            )
-        })?
+        capture().map_err(|error| Failure::message(Stage::Read, error.to_string()))?
     }
 
     fn with_mapping(&self) -> Output {

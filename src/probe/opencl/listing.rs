@@ -13,9 +13,7 @@ use opencl3::error_codes::{CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR, ClErr
 use opencl3::types::{cl_platform_id, cl_uint};
 
 use super::{Enter, Handle, MAX_LONG_TEXT_CHARS, failed, text};
-use crate::facts::{
-    DeviceInfo, DeviceKind, Ending, Failure, LoaderFamily, PlatformInfo, Stage, os,
-};
+use crate::facts::{DeviceInfo, DeviceKind, Failure, LoaderFamily, PlatformInfo, Stage, os};
 use crate::probe::protocol::Listing;
 use crate::tables::Runtime;
 
@@ -63,7 +61,7 @@ pub fn list(listing: &Listing, enter: Enter) -> Result<Found, Failure> {
     // cl3 is set to look in the global scope, so calls bind as in a linked program, LD_PRELOAD
     // included.
     let loader = open(&listing.loader, RTLD_LAZY | RTLD_GLOBAL)
-        .map_err(|text| Failure::new(Stage::Load, Ending::Message { text }))?;
+        .map_err(|text| Failure::message(Stage::Load, text))?;
 
     let is_icd_loader = listing.family != LoaderFamily::Unknown && answers_for_itself(&loader);
 

@@ -1,6 +1,7 @@
 //! Cuts down what a program printed, and what a compiler quoted of its kernel. Neither has a shape
 //! by which a secret could be told, so only the words that a rule needs stay.
 
+use crate::plumbing::regex;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
@@ -9,14 +10,13 @@ use regex::Regex;
 use crate::facts::{Excerpt, Log};
 use crate::tables::{FEATURES, MESSAGES, PUBLIC};
 
-const INVALID: &str = "the tests compile it";
 /// A longer line would take a match for each of its words.
 const MAX_WORDS: usize = 200;
 
-static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\pL\pN\pM]+").expect(INVALID));
-static LIBRARY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\blib[\w+-]*\.so").expect(INVALID));
+static WORD: LazyLock<Regex> = LazyLock::new(|| regex(r"[\pL\pN\pM]+"));
+static LIBRARY: LazyLock<Regex> = LazyLock::new(|| regex(r"\blib[\w+-]*\.so"));
 static DIAGNOSTIC: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)(^|: )(fatal )?error( #?\d+)?: ").expect(INVALID));
+    LazyLock::new(|| regex(r"(?i)(^|: )(fatal )?error( #?\d+)?: "));
 
 /// Blanks each word without which `meaning` stays the same. Words of the trade stay too.
 fn needed<T: PartialEq>(text: &str, is_a_diagnostic: bool, meaning: impl Fn(&str) -> T) -> String {

@@ -1,6 +1,7 @@
 //! Keeps the words that are known to be public, and gives each other word a placeholder of its own.
 //! A word fares the same in every path, so that what the checks derive from a path still matches.
 
+use crate::plumbing::regex;
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
@@ -13,18 +14,16 @@ use crate::tables::PUBLIC;
 /// A shorter word that is private in a path is too likely to be a plain word in a sentence.
 const MIN_RECOGNISABLE: usize = 4;
 
-const INVALID: &str = "the tests compile it";
 const IN_PATH: &str = r#"[^\s:;,"'`()<>]"#;
 
 /// A word, or what must be passed over to find the words: an escape, or a file's signature.
 static WORD: LazyLock<Regex> = LazyLock::new(|| {
     let passed_over = r"\\x7[fF]ELF|\\x[fF][fFeE]\\x[fF][fFeE]|\\[\\nrt]";
     let word = r"(?:[\pL\pN\pM]|\\x[0-9A-Fa-f]{2})+";
-    Regex::new(&format!(
+    regex(&format!(
         "{}|{passed_over}|(?<word>{word})",
         regex::escape(REDACTED_USER)
     ))
-    .expect(INVALID)
 });
 
 /// Text whose words are all public: a system's or vendor's path, or the name of a driver's file.
@@ -34,20 +33,18 @@ static PUBLIC_TEXT: LazyLock<Regex> = LazyLock::new(|| {
         PUBLIC.trees.join("|")
     );
     let top = format!(r"(?:^|[^\w/.-])(?:{})", PUBLIC.vendor_folders.join("|"));
-    Regex::new(&format!(
+    regex(&format!(
         r"{tree}|{top}|\blib[\w+.-]*\.so[\d.]*|[\w+-]+\.icd\b"
     ))
-    .expect(INVALID)
 });
 
 /// Finds a path, or the value of an assignment, inside a sentence.
 static EMBEDDED: LazyLock<Regex> = LazyLock::new(|| {
     let path =
         format!(r"(?<before>^|[^\w/.~-]|-[IL])(?<path>(?:~|\.\.?|[\w.-]+/[\w.-]+)?/{IN_PATH}+)");
-    Regex::new(&format!(
+    regex(&format!(
         r#"{path}|(?<name>\w=)(?<value>"[^"\n]*"|'[^'\n]*'|\S+)"#
     ))
-    .expect(INVALID)
 });
 
 #[derive(Default)]

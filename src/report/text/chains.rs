@@ -86,8 +86,7 @@ impl Screen<'_> {
         let entries = meanings
             .iter()
             .map(|(mark, meaning)| format!("{} {meaning}", self.symbol(*mark).0));
-        self.page
-            .paragraph(2, &format!("({})", entries.format(", ")), Tone::Faint);
+        self.page.aside(2, &format!("({})", entries.format(", ")));
     }
 
     fn symbol(&self, mark: Mark) -> (&'static str, Tone) {

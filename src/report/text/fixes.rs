@@ -1,5 +1,6 @@
 //! A fix on the terminal: its faults, its title and its commands.
 
+use crate::model::FixKind;
 use std::collections::HashSet;
 
 use itertools::Itertools;
@@ -77,11 +78,8 @@ impl Screen<'_> {
                 .installs
                 .iter()
                 .map(|new| format!("{} {}", new.name, new.version));
-            self.page.paragraph(
-                3,
-                &format!("In full: {}.", packages.format(", ")),
-                Tone::Faint,
-            );
+            self.page
+                .aside(3, &format!("In full: {}.", packages.format(", ")));
         }
         if self.verbose && !script.undo.is_empty() {
             self.page.paragraph(3, wording::UNDO, Tone::Plain);
@@ -114,24 +112,20 @@ impl Screen<'_> {
             self.evidence(3, finding);
         }
         if !self.verbose && findings.len() > MAX_FINDINGS_A_FIX {
-            self.page.paragraph(
-                3,
-                &wording::more(findings.len() - MAX_FINDINGS_A_FIX),
-                Tone::Faint,
-            );
+            self.page
+                .aside(3, &wording::more(findings.len() - MAX_FINDINGS_A_FIX));
         }
         told.extend(fix.resolves.iter().cloned());
         self.page.blank();
         if findings.is_empty() {
             lead += "Or: ";
-        } else if !fix.is_workaround {
+        } else if fix.kind != FixKind::Workaround || fix.actions.is_empty() {
             lead += "Fix: ";
         }
         self.title(&lead, fix);
         self.commands(fix);
         for id in findings.iter().map(|finding| finding.check.id).unique() {
-            self.page
-                .paragraph(3, &format!("More: cl-doctor explain {id}"), Tone::Faint);
+            self.page.aside(3, &format!("More: cl-doctor explain {id}"));
         }
         let verbose = self.verbose && self.detail != Detail::Plan;
         for alternative in fix.alternatives.iter().filter(|_| verbose) {

@@ -17,7 +17,7 @@ impl Screen<'_> {
             .iter()
             .find(|finding| finding.check.role == Role::LastResort)
         {
-            return self.page.paragraph(0, &nothing.summary, Tone::Plain);
+            return self.page.say(&nothing.summary);
         }
         self.title_and_program();
         if self.verbose {
@@ -56,11 +56,8 @@ impl Screen<'_> {
                 };
                 self.brief_fix(&lead, fix);
             }
-            self.page.paragraph(
-                0,
-                &format!("More: cl-doctor explain {}", finding.check.id),
-                Tone::Faint,
-            );
+            self.page
+                .aside(0, &format!("More: cl-doctor explain {}", finding.check.id));
         }
     }
 
@@ -74,26 +71,19 @@ impl Screen<'_> {
         let commands = &fix.typed.commands;
         if self.verbose || commands.len() <= MAX_COMMANDS {
             for command in commands {
-                self.page.line(&format!(
-                    "       {}",
-                    self.page
-                        .paint(&self.page.printable(command), Tone::Command)
-                ));
+                self.page.command(7, command);
             }
         } else {
-            self.page.paragraph(
+            self.page.aside(
                 7,
                 &format!(
                     "-v shows its {}.",
                     wording::count(commands.len(), "command")
                 ),
-                Tone::Faint,
             );
         }
         if self.verbose || fix.confidence > Confidence::Possible {
-            fix.notes
-                .iter()
-                .for_each(|note| self.page.paragraph(3, note, Tone::Faint));
+            fix.notes.iter().for_each(|note| self.page.aside(3, note));
         }
         for alternative in fix
             .alternatives

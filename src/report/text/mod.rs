@@ -80,7 +80,7 @@ pub fn render(diagnosis: &Diagnosis, style: &Style, offer: Option<&str>) -> Stri
 pub fn reasons(diagnosis: &Diagnosis, style: &Style) -> String {
     let mut page = Page::new(style);
     let headline = verdict::headline(diagnosis);
-    page.paragraph(0, &headline, Tone::Plain);
+    page.say(&headline);
     let unmet = diagnosis
         .requirements
         .iter()
@@ -237,7 +237,7 @@ impl<'a> Screen<'a> {
         }
         if !hidden.is_empty() {
             let them = if hidden.len() == 1 { "it" } else { "them" };
-            self.page.paragraph(
+            self.page.aside(
                 0,
                 &format!(
                     "{}; -v shows {them}.",
@@ -250,14 +250,13 @@ impl<'a> Screen<'a> {
                         }
                     )
                 ),
-                Tone::Faint,
             );
         }
     }
 
     fn evidence_line(&mut self, indent: usize, line: &str) {
         let line = shorten(line, if self.verbose { 2000 } else { 300 });
-        self.page.paragraph(indent, &line, Tone::Faint);
+        self.page.aside(indent, &line);
     }
 
     fn evidence(&mut self, indent: usize, finding: &Finding) {
@@ -270,11 +269,8 @@ impl<'a> Screen<'a> {
             self.evidence_line(indent, line);
         }
         if finding.evidence.len() > limit {
-            self.page.paragraph(
-                indent,
-                &wording::more(finding.evidence.len() - limit),
-                Tone::Faint,
-            );
+            self.page
+                .aside(indent, &wording::more(finding.evidence.len() - limit));
         }
     }
 
@@ -324,10 +320,10 @@ impl<'a> Screen<'a> {
         if let Some(sentence) =
             wording::next_look(diagnosis).filter(|_| self.page.style.verbosity != Verbosity::Quiet)
         {
-            self.page.paragraph(0, &sentence, Tone::Plain);
+            self.page.say(&sentence);
         }
         for sentence in wording::user_kernels(diagnosis) {
-            self.page.paragraph(0, &sentence, Tone::Plain);
+            self.page.say(&sentence);
         }
     }
 }

@@ -17,15 +17,13 @@ pub enum Detail {
     Plan,
 }
 
-/// Never wrapped, so that they paste as printed.
 pub fn code(page: &mut Page, commands: &[String]) {
     if commands.is_empty() {
         return;
     }
     page.blank();
     for command in commands {
-        let command = page.paint(&page.printable(command), Tone::Command);
-        page.line(&format!("{INDENT}{command}"));
+        page.command(INDENT.len(), command);
     }
     page.blank();
 }
@@ -95,7 +93,7 @@ pub fn journal(entries: &[Entry], style: &Style) -> String {
 /// What `undo` is about to do.
 pub fn undoing(entry: &Entry, speller: &Speller, style: &Style) -> String {
     let mut page = Page::new(style);
-    page.paragraph(0, &format!("The last fix ran {}.", age(entry)), Tone::Plain);
+    page.say(&format!("The last fix ran {}.", age(entry)));
     for fix in entry.fixes.iter().rev().filter(|fix| !fix.steps.is_empty()) {
         page.blank();
         page.hanging("-- ", &format!("Take back: {}", fix.title), Tone::Strong);

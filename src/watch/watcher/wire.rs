@@ -39,6 +39,7 @@ pub const SETTINGS_MARK: &[u8; 16] = b"cl-doctor:watch:";
 pub const SETTINGS_BYTES: usize = 8192;
 
 #[derive(Clone, Copy, PartialEq)]
+#[cfg_attr(not(watcher), derive(strum::FromRepr))]
 #[repr(u8)]
 pub enum Record {
     /// The parent's id, the executable, the file that was executed, the first argument, the current
