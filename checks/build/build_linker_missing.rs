@@ -12,9 +12,7 @@ fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
         return None;
     }
     let actions = [Action::append("PATH", "/usr/bin")];
-    if search.improved_by(&actions).is_none() {
-        return None;
-    }
+    search.improved_by(&actions)?;
     let summary = "PoCL runs the linker, ld, for each kernel, and PATH does not lead to it.";
     let fix = Fix::likely("Add /usr/bin to PATH", actions);
     Some(

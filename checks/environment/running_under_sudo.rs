@@ -7,9 +7,7 @@ pub const CHECK: Check = Check::cause("running-under-sudo", Link::Settings)
     .prominent();
 
 fn check(machine: &Inventory) -> Option<Finding> {
-    if machine.system.user.sudo_user.is_none() {
-        return None;
-    }
+    machine.system.user.sudo_user.as_ref()?;
     let summary = "Run cl-doctor without sudo to see what your programs see, since sudo hides permission faults and your own variables.";
     Some(Finding::note("sudo", summary))
 }

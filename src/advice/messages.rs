@@ -36,7 +36,8 @@ pub fn finding(machine: &Inventory, log: &Log, message: &Message) -> Option<Find
         );
         Some(fix)
     };
-    Some(finding.fixes(rule.fixes.iter().filter_map(as_fix)))
+    let finding = finding.fixes(rule.fixes.iter().filter_map(as_fix));
+    Some(finding.fixes(rule.guesses.iter().map(|title| Fix::possible(title, []))))
 }
 
 /// `None` if it does not fit what the log shows, or lacks a value.

@@ -222,7 +222,7 @@ fn repository(machine: &Inventory, gpu: &Gpu, runtime: Runtime) -> Option<&'stat
 }
 
 fn find_repository(machine: &Inventory, component: Component) -> Option<&'static Repository> {
-    Repository::find(component, &machine.system)
+    Repository::find(component, machine.system)
         .filter(|_| machine.packages.catalogue.manager() == Some(Manager::Apt))
 }
 

@@ -21,35 +21,12 @@ const VENDORS: [(Clue, u16); 3] = [
     (Clue::Intel, 0x8086),
 ];
 
-/// This set and the next hold the patterns of the clues, and then those of the distributions.
-static PRINTED: LazyLock<PatternSet> = LazyLock::new(|| {
-    PatternSet::new(
-        SIGNS
-            .clue
-            .iter()
-            .map(|row| &row.printed)
-            .chain(SIGNS.distribution.iter().map(|row| &row.printed)),
-    )
-});
-static NAMED: LazyLock<PatternSet> = LazyLock::new(|| {
-    PatternSet::new(
-        SIGNS
-            .clue
-            .iter()
-            .map(|row| &row.named)
-            .chain(SIGNS.distribution.iter().map(|row| &row.named)),
-    )
-});
-/// The rows of the releases, and then NVIDIA's.
-static RELEASES: LazyLock<PatternSet> = LazyLock::new(|| {
-    PatternSet::new(
-        SIGNS
-            .release
-            .iter()
-            .map(|row| &row.pattern)
-            .chain([&SIGNS.nvidia_release]),
-    )
-});
+static PRINTED: LazyLock<PatternSet> =
+    LazyLock::new(|| PatternSet::new(SIGNS.all().map(|row| &row.printed)));
+static NAMED: LazyLock<PatternSet> =
+    LazyLock::new(|| PatternSet::new(SIGNS.all().map(|row| &row.named)));
+static RELEASES: LazyLock<PatternSet> =
+    LazyLock::new(|| PatternSet::new(SIGNS.release.iter().map(|row| &row.pattern)));
 
 /// Each map holds the first line that matches a row of its table.
 #[derive(Default)]
@@ -125,10 +102,10 @@ impl Reader {
     }
 
     /// Gives the facts their system, GPUs and packages, so that a machine's rules can judge them.
-    pub fn finish(mut self, facts: &mut Facts, log: &mut Log) {
+    pub fn finish(self, facts: &mut Facts, log: &mut Log) {
         let clues = |rows: &BTreeMap<usize, usize>| {
             rows.iter()
-                .filter_map(|(row, line)| Some((SIGNS.clue.get(*row)?.of.clue, *line)))
+                .filter_map(|(row, line)| Some((SIGNS.clue.get(*row)?.clue?, *line)))
                 .collect_vec()
         };
         let (printed, named) = (clues(&self.printed), clues(&self.named));
@@ -150,7 +127,7 @@ impl Reader {
         let mut distributions =
             rows.filter_map(|row| SIGNS.distribution.get(row.checked_sub(SIGNS.clue.len())?));
         if let Some(row) = distributions.next().filter(|_| !log.is_of_another_system()) {
-            let (id, version) = (row.of.id.clone(), row.of.version.clone());
+            let (id, version) = (row.id.clone(), row.version.clone());
             facts.system.distribution = Distribution {
                 name: "this distribution".into(),
                 id,
@@ -159,12 +136,11 @@ impl Reader {
             };
         }
 
-        facts.hardware.nvidia.version = self.versions.remove(&SIGNS.release.len());
         for (row, version) in self.versions {
-            facts.packages.push(Package {
-                name: SIGNS.release[row].package.clone(),
-                version,
-            });
+            match SIGNS.release[row].package.clone() {
+                Some(name) => facts.packages.push(Package { name, version }),
+                None => facts.hardware.nvidia.version = Some(version),
+            }
         }
 
         // A processor has names that GPUs have too, so a model counts only beside a sign of its vendor's GPU.

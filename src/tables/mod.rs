@@ -67,15 +67,8 @@ mod tests {
             &signs.boilerplate,
             &signs.went_on,
             &signs.pci_id,
-            &signs.nvidia_release,
         ];
-        patterns.extend(signs.clue.iter().flat_map(|row| [&row.printed, &row.named]));
-        patterns.extend(
-            signs
-                .distribution
-                .iter()
-                .flat_map(|row| [&row.printed, &row.named]),
-        );
+        patterns.extend(signs.all().flat_map(|row| [&row.printed, &row.named]));
         patterns.extend(signs.release.iter().map(|row| &row.pattern));
         patterns.extend(signs.listing.iter().map(|row| &row.pattern));
         patterns.extend(GPUS.models.iter().map(|row| &row.pattern));

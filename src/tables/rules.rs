@@ -1,5 +1,6 @@
 //! The rules for messages, and the guesses for a log that shows no cause.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
@@ -19,10 +20,10 @@ pub static RULES: LazyLock<Vec<MessageRule>> = LazyLock::new(|| {
         include_str!("rules/known_programs.toml"),
         include_str!("rules/symptoms.toml"),
     ];
-    tables
+    let named = tables
         .into_iter()
-        .flat_map(|text| super::table::<Table>(text).rule)
-        .collect()
+        .flat_map(super::table::<BTreeMap<String, MessageRule>>);
+    named.map(|(id, rule)| MessageRule { id, ..rule }).collect()
 });
 
 /// The patterns of the lines that a log keeps: those of the rules first, each at its rule's position.
@@ -38,15 +39,11 @@ pub static MESSAGES: LazyLock<PatternSet> = LazyLock::new(|| {
 pub static GUESSES: LazyLock<Guesses> =
     LazyLock::new(|| super::table(include_str!("guesses.toml")));
 
-#[derive(Deserialize)]
-struct Table {
-    rule: Vec<MessageRule>,
-}
-
 /// rules/README.md describes the fields.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct MessageRule {
+    #[serde(skip)]
     pub id: String,
     pub check: String,
     pub priority: u8,
@@ -66,6 +63,7 @@ pub struct MessageRule {
     pub summary: String,
     pub detail: Option<String>,
     pub fixes: Vec<Template>,
+    pub guesses: Vec<String>,
     pub then: Option<Situation>,
     pub matches: Vec<String>,
     pub misses: Vec<String>,

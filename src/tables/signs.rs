@@ -17,39 +17,34 @@ pub struct Signs {
     pub quiet_lister: Pattern,
     pub boilerplate: Pattern,
     pub went_on: Pattern,
-    pub clue: Vec<Sign<ClueRow>>,
-    pub distribution: Vec<Sign<DistributionRow>>,
+    pub clue: Vec<Sign>,
+    pub distribution: Vec<Sign>,
     pub release: Vec<ReleaseRow>,
     pub pci_id: Pattern,
-    pub nvidia_release: Pattern,
     pub listing: Vec<ListingRow>,
 }
 
-#[derive(Deserialize)]
-pub struct Sign<T> {
-    #[serde(default)]
+/// A row of `clue` has a clue, and one of `distribution` an id.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sign {
     pub printed: Pattern,
-    #[serde(default)]
     pub named: Pattern,
-    #[serde(flatten)]
-    pub of: T,
-}
-
-#[derive(Deserialize)]
-pub struct ClueRow {
-    pub clue: Clue,
-}
-
-#[derive(Deserialize)]
-pub struct DistributionRow {
+    pub clue: Option<Clue>,
     pub id: String,
-    #[serde(default)]
     pub version: String,
+}
+
+impl Signs {
+    /// The clues, and then the distributions.
+    pub fn all(&self) -> impl Iterator<Item = &Sign> {
+        self.clue.iter().chain(&self.distribution)
+    }
 }
 
 #[derive(Deserialize)]
 pub struct ReleaseRow {
-    pub package: String,
+    pub package: Option<String>,
     pub pattern: Pattern,
 }
 
