@@ -12,6 +12,7 @@ const STYLE: Style = Style {
     colour: false,
     unicode: true,
     width: 80,
+    columns: Some(80),
     verbosity: Verbosity::Verbose,
 };
 

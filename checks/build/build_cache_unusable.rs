@@ -127,7 +127,7 @@ fn give_a_home(machine: &Inventory) -> Option<Fix> {
         .map(|path| Action::GiveHome(path.clone()))
         .find(Action::is_within_bounds)?;
     Some(Fix::likely(
-        format!("Give the account {account} a home folder"),
+        format!("Give the account `{account}` a home folder"),
         [action],
     ))
 }
@@ -143,7 +143,7 @@ fn give_a_cache(machine: &Inventory, cache: &CacheFolder, problem: CacheProblem)
     if problem != CacheProblem::Denied || !is_roots || !os::is_within(&cache.path, &folder) {
         return None;
     }
-    let title = format!("Give the account {account} a cache folder of its own");
+    let title = format!("Give the account `{account}` a cache folder of its own");
     let action = Action::GiveCache(folder);
     action
         .is_within_bounds()
@@ -161,8 +161,8 @@ fn take_back(user: &User, closed: &PathInfo, folder: &str) -> Fix {
     if closed.mode & 0o700 != 0o700 {
         actions.push(Action::MakeWritable(folder.into()));
     }
-    Fix::likely(format!("Take {folder} back"), actions)
-        .note("A program run with sudo often leaves it to root.")
+    Fix::likely(format!("Make {folder} yours again"), actions)
+        .note("This often happens after a program is run with sudo.")
 }
 
 fn elsewhere(machine: &Inventory, search: &Search, cache: &CacheFolder) -> Vec<Fix> {

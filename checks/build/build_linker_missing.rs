@@ -13,7 +13,7 @@ fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
     }
     let actions = [Action::append("PATH", "/usr/bin")];
     search.improved_by(&actions)?;
-    let summary = "PoCL runs the linker, ld, for each kernel, and PATH does not lead to it.";
+    let summary = "PoCL needs the linker `ld` to build kernels, but cannot find it on PATH.";
     let fix = Fix::likely("Add /usr/bin to PATH", actions);
     Some(
         Finding::warning("PATH", summary)

@@ -29,7 +29,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
             };
             let summary = format!("{path} does not compile on {device}.");
             let happened = format!(
-                "The install is sound: the test kernel ran there. With yours, the driver {}.",
+                "cl-doctor's own kernel ran there, so OpenCL works. With yours, the driver {}.",
                 failures::what_happened(failure)
             );
             let lacks_spir_v = path.ends_with(".spv") && device.info.claims().spir_v.is_empty();

@@ -20,12 +20,12 @@ fn finding(machine: &Inventory, icd: &Icd, unmet: &Unmet) -> Option<Finding> {
         .iter()
         .max_by_key(|tag| version_numbers(tag))?;
     let (label, path) = (icds::driver_label(icd), &old.path);
-    let summary = format!("{label} cannot load: it needs {tag}, and {path} is too old to have it.");
+    let summary = format!("{label} cannot load: it needs {tag}, but {path} is too old to have it.");
     let mut finding = Finding::warning(path, summary);
 
-    let mut origin = format!("It is found through {}.", old.via);
+    let mut origin = format!("Programs find it through {}.", old.via);
     if let Some(spare) = &unmet.spare {
-        origin += &format!(" It hides {spare}, which has it.");
+        origin += &format!(" They use it in place of {spare}, which is new enough.");
     }
     finding.evidence.push(origin);
     if let Some(soname) = &old.soname

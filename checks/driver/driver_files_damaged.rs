@@ -32,7 +32,7 @@ fn finding(machine: &Inventory, icd: &Icd) -> Option<Finding> {
     let (label, package) = (icds::driver_label(icd), &first.package);
     let summary = match first.files.first() {
         Some((path, defect)) => {
-            format!("{path}, of the package {package} that {label} needs, is {defect}.")
+            format!("{label} needs {path}, from the package {package}, but that file is {defect}.")
         }
         None => format!("{label} depends on the package {package}, which is not installed."),
     };
@@ -99,7 +99,7 @@ fn describe(damage: &Damage) -> String {
         .map(|(path, _)| os::file_name(path))
         .join(", ");
     format!(
-        "In {}, {defects} ({} in all): {names}",
+        "These files of {} are {defects} ({} in all): {names}",
         damage.package, damage.count
     )
 }

@@ -14,7 +14,7 @@ fn check(machine: &Inventory, device: &Device) -> Option<Finding> {
     };
     let mut finding = Finding::error(
         &device.key,
-        format!("{device} fails {count} of what it claims: {names}."),
+        format!("{device} fails {count} of features that it claims to have: {names}."),
     );
     let by_fault = failed
         .iter()

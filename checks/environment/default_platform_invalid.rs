@@ -21,7 +21,7 @@ fn check(machine: &Inventory) -> Option<Finding> {
         return None;
     }
     let summary = format!(
-        "{VARIABLE} is \"{value}\", and the last platform is number {}, so programs that ask for the default one fail.",
+        "{VARIABLE} is \"{value}\", but the last platform is number {}, so programs that ask for the default one fail.",
         count - 1
     );
     let fix = Fix::unset(VARIABLE.name()).kind(FixKind::Cleanup);

@@ -29,7 +29,7 @@ fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
             "Set MemoryDenyWriteExecute=no for the service, or lift the like in its sandbox",
         ),
     };
-    let summary = "This process may not run code that it has written to memory, and a driver does that with each kernel.";
+    let summary = "This process is forbidden to run code that it generates, but a driver must do that for every kernel.";
     Some(
         Finding::warning("MemoryDenyWriteExecute", summary)
             .fix(fix)

@@ -11,8 +11,7 @@ fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
         let Some(targets) = search.suspects_that(|icd| needs(machine, icd, *mount)) else {
             continue;
         };
-        let summary =
-            format!("{mount} is not mounted, and drivers learn about the machine from it.");
+        let summary = format!("{mount} is not mounted, and drivers need it to find the hardware.");
         let fix = match machine.system.container {
             Some(_) => Fix::advice(format!("Give the container or sandbox its {mount}")),
             None => Fix::likely(format!("Mount {mount}"), [Action::Mount(*mount)])

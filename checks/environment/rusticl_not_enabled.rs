@@ -66,8 +66,8 @@ fn summary(machine: &Inventory, what: &str, drivers: &[&str]) -> String {
     };
     let drivers = drivers.iter().unique().join(" and ");
     format!(
-        "Mesa's rusticl shows {what} only if {RUSTICL_ENABLE} names the driver {drivers}, and it \
-         {state}."
+        "{RUSTICL_ENABLE} {state}, and Mesa's rusticl uses {what} only when that variable \
+         includes {drivers}."
     )
 }
 

@@ -47,7 +47,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
         if is_last_hope && runtime.is_some() {
             wants_any = false;
         }
-        let summary = format!("{driver} is installed, and no ICD file names it.");
+        let summary = format!("{driver} is installed, but no ICD file points to it.");
         if !targets.is_empty() {
             let finding = Finding::warning(&driver.path, summary).evidence(no_folder(machine));
             findings.push(

@@ -1,4 +1,4 @@
-//! Whether several ICD files name one driver.
+//! Whether several ICD files point to one driver.
 
 use crate::checks::prelude::*;
 
@@ -79,7 +79,7 @@ fn finding(machine: &Inventory, mut group: Vec<&Icd>) -> Finding {
     };
     let subject = extra[0].path();
     let same = format!(
-        "{names} and {} name the same driver",
+        "{names} and {} point to the same driver",
         os::file_name(kept.path())
     );
     if is_harmless {
@@ -125,7 +125,7 @@ fn check_log(_: &Inventory, log: &Log) -> Vec<Finding> {
             continue;
         }
         let summary = format!(
-            "{name} and its devices are listed {count} times, so several ICD files name one driver."
+            "{name} and its devices are listed {count} times, so several ICD files point to one driver."
         );
         let headings = group
             .iter()

@@ -25,7 +25,8 @@ fn check(machine: &Inventory, icd: &Icd) -> Option<Finding> {
         } else {
             "adds only when a container starts with a GPU"
         };
-        let summary = format!("{source} names {name}, which NVIDIA's container toolkit {when}.");
+        let summary =
+            format!("{source} points to {name}, which NVIDIA's container toolkit {when}.");
         return Some(Finding::note(icd.path(), summary));
     }
     let problem = if name.contains('/') {
@@ -33,7 +34,7 @@ fn check(machine: &Inventory, icd: &Icd) -> Option<Finding> {
     } else {
         "the dynamic linker does not find"
     };
-    let summary = format!("{source} names {name}, which {problem}.");
+    let summary = format!("{source} points to {name}, which {problem}.");
     let mut finding = Finding::warning(icd.path(), summary);
     if !repairs.is_empty() {
         finding.covers.push(Target::of(icd));

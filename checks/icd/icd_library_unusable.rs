@@ -18,7 +18,7 @@ fn check(machine: &Inventory, icd: &Icd) -> Option<Finding> {
         }
         (state, _) => state.to_string(),
     };
-    let summary = format!("{icd} names {}, which is {problem}.", file.path);
+    let summary = format!("{icd} points to {}, which is {problem}.", file.path);
     if file.state == LibraryState::WrongArchitecture && is_for_other_programs(machine, icd, file) {
         let summary = summary + " Only programs of that architecture load it.";
         return Some(Finding::note(icd.path(), summary));

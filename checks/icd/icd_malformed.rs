@@ -15,7 +15,7 @@ fn check(machine: &Inventory, icd: &Icd) -> Option<Finding> {
     // If the library is gone too, the fix for that rewrites the file anyway.
     let library = linked.lookup.chosen.as_ref()?;
     let flaw = flaw(&os::bytes(content));
-    let summary = format!("{path} has {flaw}, so this loader looks for the wrong name.");
+    let summary = format!("{path} has {flaw}, so the loader cannot find the driver.");
     let quoted: String = content.chars().take(MAX_QUOTED_CHARS).collect();
     let finding = Finding::warning(path, summary).evidence([format!("It holds: \"{quoted}\"")]);
     if machine.view.is_registered(library) {
@@ -34,7 +34,7 @@ fn nameless(machine: &Inventory, icd: &Icd, content: &str) -> Finding {
     } else {
         "empty"
     };
-    let mut finding = Finding::warning(path, format!("{path} is {state}: it names no driver."));
+    let mut finding = Finding::warning(path, format!("{path} is {state}: it points to no driver."));
     // Given an empty name, NVIDIA's loader opens the program, finds itself there, and waits for
     // itself.
     if machine.is_stopped_by(icd) {

@@ -1,4 +1,4 @@
-//! Whether a driver's only ICD file has a name that the loader passes over.
+//! Whether a driver's only ICD file has a name that the loader ignores.
 
 use crate::checks::prelude::*;
 
@@ -19,7 +19,7 @@ fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
 
 fn finding(machine: &Inventory, search: &Search, file: &Icd) -> Finding {
     let path = file.path();
-    let summary = format!("The loader passes over {path}, because its name does not end in .icd.");
+    let summary = format!("The loader ignores {path}, because its name does not end in .icd.");
     let gpus = machine.gpus_wanting(Runtime::of_icd(file));
     let could_serve = !file.needs_gpu() || !gpus.is_empty();
     let mut targets = if file.is_set_aside() {

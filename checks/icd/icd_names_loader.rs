@@ -9,7 +9,7 @@ fn check(machine: &Inventory, icd: &Icd) -> Option<Finding> {
     if library.role != LibraryRole::Loader {
         return None;
     }
-    let summary = format!("{icd} names {library}, which is a loader and not a driver.");
+    let summary = format!("{icd} points to {library}, which is a loader and not a driver.");
     let mut finding = Finding::warning(icd.path(), summary);
     if let Some(rewrite) = icds::rewrite_by_file_name(machine, icd) {
         finding = finding.fix(rewrite).covers([Target::of(icd)]);

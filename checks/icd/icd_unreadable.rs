@@ -29,7 +29,7 @@ fn finding(machine: &Inventory, icd: &Icd) -> Option<Finding> {
         return Some(Finding::note(path, summary));
     }
     if file.is_denied() {
-        let summary = format!("You cannot read {path}, so the loader skips it in silence.");
+        let summary = format!("You cannot read {path}, so your programs do not get this driver.");
         return Some(
             denied(file, summary)
                 .covers(bare_gpus(machine))

@@ -34,7 +34,7 @@ fn damaged(machine: &Inventory, lookup: &Lookup, file: &Library) -> Finding {
         let mut actions = libraries::moving_aside(machine, file);
         actions.push(Action::install(Component::Loader));
         fixes.push(Fix::likely(
-            "Move the damaged loader away and install a sound one",
+            "Move the damaged loader away and install a good one",
             actions,
         ));
     }

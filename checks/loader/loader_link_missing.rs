@@ -7,7 +7,7 @@ pub const CHECK: Check = Check::cause("loader-link-missing", Link::BareName).rul
 fn check(machine: &Inventory) -> Option<Finding> {
     if machine.lacks_only_loader_link() {
         let summary = format!(
-            "The program opens the bare name {LINK_NAME} at run time, and only {LOADER_NAME} is \
+            "The program asks for {LINK_NAME} by that exact name, but only {LOADER_NAME} is \
              installed."
         );
         let mut finding = Finding::error(LINK_NAME, summary).fix(fix(machine));

@@ -46,7 +46,7 @@ fn for_other_architecture(architecture: &str) -> Finding {
         )
     };
     let summary = format!(
-        "The program is built for {architecture}{width}, and there is no {LOADER_NAME} for that \
+        "The program is built for {architecture}{width}, but there is no {LOADER_NAME} for that \
          architecture."
     );
     Finding::error(LOADER_NAME, summary).fix(fix)

@@ -11,7 +11,9 @@ fn check(machine: &Inventory) -> Option<Finding> {
         return None;
     };
     let finding = loaders::unfit_finding(machine, &unfit)
-        .evidence([format!("It hides {spare}, which is new enough.")])
+        .evidence([format!(
+            "They use it in place of {spare}, which is new enough."
+        )])
         .fixes(libraries::bypass(machine, unfit.library, &spare.path));
     Some(finding)
 }

@@ -26,7 +26,7 @@ fn check(machine: &Inventory) -> Option<Finding> {
         return hidden_driver(machine, name);
     }
     let (problem, correction) = what_is_wrong(machine, name);
-    let summary = format!("{name} {problem}, so the loader finds no driver there.");
+    let summary = format!("The loader finds no driver, because {name} {problem}.");
     let mut finding = Finding::warning(name, summary)
         .fixes(correction)
         .fix(Fix::unset(name));
@@ -48,24 +48,21 @@ fn what_is_wrong(machine: &Inventory, name: &str) -> (String, Option<Fix>) {
     let point_to =
         |title: String, folder: &str| Some(Fix::likely(title, [Action::set(name, folder)]));
     match folder.kind {
-        _ if value.is_empty() => (
-            "is set and empty, which this loader takes for a folder".into(),
-            None,
-        ),
+        _ if value.is_empty() => ("is set but empty".into(), None),
         Kind::Folder if lacks_slash => (
-            format!("is {value}, and this loader needs it to end in a slash"),
+            format!("is {value}, without the final slash that this loader needs"),
             point_to(format!("End {name} with a slash"), &format!("{value}/")),
         ),
         Kind::Folder => (format!("points to {value}, which has no ICD file"), None),
         Kind::File => (
-            format!("names the file {value}, and this loader takes only a folder"),
+            format!("points to the file {value}, where this loader needs a folder"),
             point_to(
                 format!("Point {name} to the file's folder"),
                 &os::join(os::parent(value), ""),
             ),
         ),
         _ if value.contains(':') => (
-            format!("is the list {value}, and loaders take only one folder"),
+            format!("is the list {value}, where loaders need a single folder"),
             None,
         ),
         _ => (format!("points to {value}, which does not exist"), None),

@@ -25,7 +25,7 @@ fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
                 "Read why {module} refused it: most often missing firmware, or a kernel older \
                      than the GPU"
             );
-            finding(&format!("{module} is {how}, and has not taken it"))
+            finding(&format!("{module} is {how}, but is not driving it"))
                 .fix(Fix::possible(title, [Action::ReadKernelLog]))
         }
         ModuleState::NotInstalled if gpu.vendor == Vendor::Nvidia => {

@@ -31,7 +31,8 @@ fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
     } else {
         return None;
     };
-    let summary = format!("{driver} holds {gpu}, and {runtime} cannot work with it.");
+    let summary =
+        format!("{gpu} uses the kernel driver {driver}, which {runtime} cannot work with.");
     let finding = gpu.finding(gpu.slot(), summary);
     if !machine.is_host() {
         let title = format!("On the host, replace {driver} with the driver that {runtime} needs");
@@ -71,7 +72,7 @@ fn hand_to_nvidia(machine: &Inventory, gpu: &Gpu, intruder: &str) -> Fix {
     }
     actions.push(Action::RebuildInitramfs);
     Fix::likely(
-        format!("Hand the GPU from {intruder} to NVIDIA's driver"),
+        format!("Switch the GPU from {intruder} to NVIDIA's driver"),
         actions,
     )
 }

@@ -9,7 +9,7 @@ fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
     let (module, ModuleState::NotLoaded(file)) = machine.missing_module(gpu)? else {
         return None;
     };
-    let summary = format!("{gpu} has no driver: {module} is installed and not loaded.");
+    let summary = format!("{gpu} has no driver: {module} is installed but not loaded.");
     let fix = Fix::likely(
         format!("Load the {module} module"),
         [modules::loading(file)],

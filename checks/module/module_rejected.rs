@@ -10,8 +10,7 @@ fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
         return None;
     };
     let summary = format!(
-        "{gpu} has no driver: {module} is built and not loaded, and Secure Boot refuses modules \
-             whose key it does not know."
+        "{gpu} has no driver: {module} is not loaded, most likely because Secure Boot does not trust it."
     );
     let evidence = format!(
         "The file is {}, built outside the kernel's own tree.",

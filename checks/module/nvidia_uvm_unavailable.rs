@@ -30,16 +30,15 @@ fn check(machine: &Inventory) -> Vec<Finding> {
             continue;
         }
         if !gpu.works {
-            let summary = format!("Compute on {gpu} needs {NvidiaUvm}, and {problem}.");
+            let summary = format!("OpenCL cannot use {gpu}, because {problem}.");
             findings.push(
                 gpu.finding(NvidiaUvm.name(), summary)
                     .fix(fix(machine, &state)),
             );
         } else if machine.system.user.is_root() {
             // Root's probe loaded it, and so hid the fault until the next boot.
-            let summary = format!(
-                "Until root ran OpenCL just now, {problem}, which other users cannot mend."
-            );
+            let summary =
+                format!("Until root ran OpenCL just now, {problem}, and only root can mend that.");
             findings.push(Finding::warning(NvidiaUvm.name(), summary).fix(fix(machine, &state)));
         }
     }

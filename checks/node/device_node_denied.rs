@@ -23,7 +23,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
             let (why, fix) = why_and_fix(machine, node);
             let who = machine
                 .other_account()
-                .map_or("You".into(), |account| format!("The account {account}"));
+                .map_or("You".into(), |account| format!("The account `{account}`"));
             let is_pending = machine.system.user.pending_groups.contains(&node.gid);
             let for_unit = services::let_in(machine, gpu).filter(|_| {
                 !is_pending && (machine.named_unit().is_some() || machine.is_sandboxed_service())
@@ -55,7 +55,7 @@ fn why_and_fix(machine: &Inventory, node: &PathInfo) -> (String, Fix) {
         return (why, permissions::make_readable(node));
     }
     if system.user.is_permitted(node) || system.user.is_root() && system.container.is_none() {
-        let why = "its mode allows it, so a cgroup or a security policy refuses";
+        let why = "its permissions are right, so a cgroup or a security policy must be blocking it";
         return (why.into(), lift_policy(machine, node));
     }
     let Some(container) = system.container else {
@@ -63,7 +63,7 @@ fn why_and_fix(machine: &Inventory, node: &PathInfo) -> (String, Fix) {
     };
     let (gid, mode) = (node.gid, node.mode);
     let why = format!(
-        "it belongs to group {gid} with mode {mode:04o}, and this process is not in that group"
+        "it is for the group {gid} (mode {mode:04o}), and this process is not in that group"
     );
     (why, pass_group(container, node))
 }
@@ -120,7 +120,7 @@ fn pass_group(container: Container, node: &PathInfo) -> Fix {
 
 fn on_host(machine: &Inventory, node: &PathInfo) -> (String, Fix) {
     let ownership = format!(
-        "it belongs to group {} with mode {:04o}",
+        "it is for the group {} (mode {:04o})",
         group_of(node),
         node.mode
     );
@@ -134,8 +134,10 @@ fn on_host(machine: &Inventory, node: &PathInfo) -> (String, Fix) {
         && node.mode & 0o60 == 0o60
     {
         let title = match machine.other_account() {
-            Some(account) => format!("Add {account} to the group {group}, which may open the GPU"),
-            None => format!("Join the group {group}, which may open the GPU"),
+            Some(account) => {
+                format!("Add `{account}` to the group {group}, which has access to the GPU")
+            }
+            None => format!("Join the group {group}, which has access to the GPU"),
         };
         let fix = Fix::likely(title, [Action::JoinGroup(group.clone())]);
         let why = format!("{ownership}, and the account is not in that group");

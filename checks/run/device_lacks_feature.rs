@@ -18,7 +18,7 @@ fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
     let feature = FEATURES.iter().find(is_lacking)?;
     let (name, extension) = (&feature.name, &feature.extension);
     let summary = format!(
-        "The kernel of {} needs {name} ({extension}), and {device} does not offer it.",
+        "The kernel of {} needs {name} ({extension}), but {device} does not offer it.",
         machine.program_name()
     );
     let mut finding =

@@ -56,7 +56,7 @@ fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
         Measure::WorkGroup => format!("work groups to {now}, from {then}"),
     };
     let summary = format!(
-        "{name} limits the device's {sizes}, and {} asks for more.",
+        "{name} limits the device's {sizes}, but {} asks for more.",
         machine.program_name()
     );
     let evidence = format!("{} returned {}.", call.call, Status::describe(call.status));

@@ -23,7 +23,7 @@ fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
     }
     let name = machine.program_name();
     let summary = format!(
-        "{name} asks for {}, and {device} {}.",
+        "{name} asks for {}, but {device} {}.",
         asked(demand),
         allowed(demand, device)
     );

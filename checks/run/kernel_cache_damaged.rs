@@ -27,7 +27,7 @@ fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
         if !damaged.is_empty() {
             let evidence = damaged
                 .iter()
-                .map(|file| format!("{file} is empty or cut short."));
+                .map(|file| format!("{file} is empty or incomplete."));
             return Some(finding(machine, folder).evidence(evidence));
         }
     }
@@ -68,7 +68,7 @@ fn caches(machine: &Inventory, device: &Device) -> (Vec<String>, Vec<String>) {
 
 fn finding(machine: &Inventory, folder: &str) -> Finding {
     let summary = format!(
-        "The kernel cache {folder} is damaged: a new kernel builds and runs, and that of {} fails.",
+        "The kernel cache {folder} is damaged, so {} cannot build its kernel.",
         machine.program_name()
     );
     let fix = Fix::likely(

@@ -23,8 +23,7 @@ fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
     } else {
         "the kernel"
     };
-    let summary =
-        format!("The install is sound, and the compiler of {device} rejects {what} of {name}.");
+    let summary = format!("OpenCL works, but the compiler of {device} rejects {what} of {name}.");
     let fix = match other_devices::that_takes_it(machine, 0) {
         Some(other) => other_devices::choose(machine, other, device, "builds it"),
         None => Fix::advice(format!(

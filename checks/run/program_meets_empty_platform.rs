@@ -31,11 +31,11 @@ fn check(machine: &Inventory) -> Option<Finding> {
         process.offered.is_empty() || platforms.last().is_some_and(|last| last.name != empty.name);
     let summary = match is_sure {
         true => format!(
-            "{name} stops at the platform {}, which has no device.",
+            "{name} tried the platform {}, which has no device, and looked no further.",
             empty.name
         ),
         false => format!(
-            "{name} took no device: either it stops at the empty platform {}, or it skips CPUs, as many programs do.",
+            "{name} used no device: it may have given up at the empty platform {}, or it may skip CPUs.",
             empty.name
         ),
     };

@@ -90,5 +90,5 @@ fn asks_for_gpus_only(machine: &Inventory) -> Option<Finding> {
     let fix = Fix::advice(format!(
         "Run {name} on a machine with a GPU or, if it has a setting for that, have it accept a CPU device"
     ));
-    Some(Finding::error(name, summary).fix(fix))
+    Some(Finding::error(machine.program_file_name()?, summary).fix(fix))
 }

@@ -87,7 +87,7 @@ fn next_steps(machine: &Inventory, stuck: Stuck) -> Vec<Fix> {
         let whose = if status.install {
             ""
         } else {
-            " That is the program's doing, not the install's."
+            " The fault is in the program, not in your OpenCL install."
         };
         let fix = Fix::advice(format!(
             "Change what {name} asks of the device, or tell its makers"
@@ -107,12 +107,12 @@ fn next_steps(machine: &Inventory, stuck: Stuck) -> Vec<Fix> {
             format!("Tell the makers of {name} and of the driver, or try another device")
         }
         Stuck::GaveUp => format!(
-            "Read the last lines of {name}: the device may lack a feature, or the cause may lie outside OpenCL"
+            "Read the last lines that {name} printed: the device may lack a feature, or the cause may lie outside OpenCL"
         ),
         Stuck::Hung(_) => format!(
             "Give {name} less work, to tell a long kernel from one that never ends, or try another device"
         ),
-        _ => format!("Check which device is chosen in the settings of the program `{name}`"),
+        _ => format!("Check which device is chosen in the settings of {name}"),
     };
     let mut fix = Fix::advice(title)
         .guess()

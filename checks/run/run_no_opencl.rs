@@ -15,14 +15,14 @@ fn check(machine: &Inventory) -> Option<Finding> {
             return None;
         }
         let summary = format!(
-            "The program's files show no use of OpenCL, and it could not be watched: {reason}."
+            "The program's files show no use of OpenCL, and the program could not be watched: {reason}."
         );
         let next = "A plain `cl-doctor` tests the machine, and `cl-doctor log` reads the program's output.";
         return Some(Finding::note(&run.program, summary).evidence([next.into()]));
     }
     let summary = match run.watched_process() {
         Some(_) => format!(
-            "{} had a loader, and never called it.",
+            "{} found the OpenCL loader, but never called it.",
             machine.program_name()
         ),
         None => format!(

@@ -26,7 +26,7 @@ fn check(machine: &Inventory) -> Option<Finding> {
         .first()
         .map_or("its launcher", String::as_str);
     let summary = format!(
-        "{} runs in a sandbox that has no {}, and outside it OpenCL works.",
+        "OpenCL works, but {} runs in a sandbox that has no {}.",
         machine.program_name(),
         mounts.join(" and no ")
     );

@@ -86,7 +86,7 @@ fn state_the_loss(machine: &Inventory, fix: &mut Fix, lost: &[&Icd]) {
         what.extend(machine.devices_of(icd).map(|device| device.to_string()));
         if !machine.has_device_from(icd) {
             what.push(format!(
-                "any device of {}, which gives none now",
+                "{} (which gives no device now anyway)",
                 os::file_name(icd.library_name().unwrap_or(icd.path()))
             ));
         }
@@ -97,6 +97,6 @@ fn state_the_loss(machine: &Inventory, fix: &mut Fix, lost: &[&Icd]) {
         what.iter().unique().join(" and ")
     };
     fix.notes.push(format!(
-        "This does not repair the driver. {who} {what}. To use it again, update or reinstall it."
+        "This turns the driver off, and does not repair it. {who} {what}. To use the driver again, update or reinstall it."
     ));
 }

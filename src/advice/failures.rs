@@ -130,14 +130,15 @@ fn finding(machine: &Inventory, failed: &DriverFailure) -> Finding {
         }
         (None, None) => Finding::error("driver", format!("A driver {happened}.")),
     };
-    finding
-        .evidence
-        .extend(stops_everything.then(|| "Every OpenCL program goes down with it.".into()));
+    finding.evidence.extend(
+        stops_everything
+            .then(|| "That stops every OpenCL program, even those that use other drivers.".into()),
+    );
     finding.evidence.extend(output(failed.failure));
     if let Some(icd) = failed.icd {
         targets.push(Target::of(icd));
         if let Some(driver) = icd.driver() {
-            finding.evidence.push(format!("{icd} names {driver}."));
+            finding.evidence.push(format!("{icd} points to {driver}."));
         }
         if let Some(gpu) = failed.gpu
             && icd.is_of(Runtime::Clover)

@@ -195,7 +195,7 @@ pub fn provide(machine: &Inventory, lookup: &Lookup, needed_by: &str) -> Vec<Fix
         .collect_vec();
     if !uninstalled.is_empty() {
         let title = format!(
-            "Install {}, which its package depends on",
+            "Install the missing dependency {}",
             uninstalled.join(" and ")
         );
         let needs = uninstalled.into_iter().map(Need::Package);
@@ -289,7 +289,7 @@ pub fn chain(unmet: &Unmet) -> String {
         .iter()
         .map(|path| os::file_name(path))
         .chain([unmet.lookup.name.as_str()]);
-    format!("Needed through: {}", names.format(" -> "))
+    format!("Each of these needs the next: {}", names.format(" -> "))
 }
 
 /// "missing", or what is wrong with the file that is there.
@@ -310,7 +310,7 @@ pub fn search_evidence(lookup: &Lookup) -> Vec<String> {
     }
     if !lookup.name.contains('/') && !lookup.searched.is_empty() {
         lines.push(format!(
-            "Looked in ld.so.cache and in {}.",
+            "It is not in the system's list of libraries (ld.so.cache), nor in {}.",
             lookup.searched.join(", ")
         ));
     }

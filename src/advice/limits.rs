@@ -43,7 +43,7 @@ fn soft_limit(
     let summary =
         format!("The limit on {name} is {amount} ({subject}), and a driver cannot work with that.");
     let title = match relaxing.len() {
-        1 if row.exact => format!("Set the limit on {name} to the usual"),
+        1 if row.exact => format!("Set the limit on {name} to its usual value"),
         1 => format!("Raise the limit on {name}"),
         _ => "Raise the limits that stop the driver".into(),
     };

@@ -33,15 +33,15 @@ pub fn unfit_finding(machine: &Inventory, unfit: &UnfitLoader) -> Finding {
         .chain(shortfall.symbols.iter().take(3))
         .join(", ");
     let path = &library.path;
-    let summary = format!("{path} is {what}, and {who} cannot run with it: it lacks {lacking}.");
+    let summary = format!("{path} is {what}, and {who} cannot run with it.");
     let mut finding = Finding::error(path, summary).covers([Target::Everything]);
     finding
         .evidence
-        .push(format!("It is found through {}.", library.via));
+        .push(format!("It lacks these parts of OpenCL: {lacking}."));
     if is_untagged {
         let line = "It has no version tags, so programs also print \
                     \"no version information available\".";
         finding.evidence.push(line.into());
     }
-    finding
+    finding.evidence([format!("Programs find it through {}.", library.via)])
 }

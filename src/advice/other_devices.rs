@@ -55,5 +55,5 @@ pub fn choose(machine: &Inventory, better: &Device, worse: &Device, because: &st
         let place = "It is device {device} of platform {platform}. To see how programs choose it: cl-doctor devices --device {platform}.{device}";
         return fix.note(programs::with_indexes(machine, place, Some(better)));
     }
-    fix.note("These commands show programs only that device's platform, which serves any program that takes what it is given.")
+    fix.note("These commands hide the other platforms, so a program that takes the first one gets this device.")
 }

@@ -19,7 +19,7 @@ pub fn reinstall_owner(machine: &Inventory, files: &[&str]) -> Option<Fix> {
         .find_map(owner_of)?;
     let package = owner.package.clone();
     let title = format!(
-        "Reinstall {package}, which owns {}",
+        "Reinstall {package}, which provides {}",
         os::file_name(&owner.path)
     );
     let need = if owner.path.starts_with("/etc/") {

@@ -78,7 +78,7 @@ pub fn make_readable(info: &PathInfo) -> Fix {
     };
     let title = match info.kind {
         Kind::Blocked => format!(
-            "Open the way through {closed} to {}",
+            "Change the permissions of {closed}, so that programs can reach {}",
             os::file_name(&info.path)
         ),
         _ => format!("Make {closed} readable"),

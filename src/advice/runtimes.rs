@@ -69,7 +69,7 @@ pub fn install_except(machine: &Inventory, gpu: &Gpu, unwanted: Option<Runtime>)
             let distribution = &machine.system.distribution.name;
             reasons.insert(
                 0,
-                format!("No package of {distribution} can help as things stand."),
+                format!("None of the packages of {distribution} can help."),
             );
             elsewhere
         }
@@ -114,7 +114,7 @@ fn from_distribution(
         Some(release) => {
             if let Some(objection) = gpu.objection_to_release(runtime, &release) {
                 return Err(Some(format!(
-                    "The distribution's package cannot serve: {}.",
+                    "The distribution's package would not help: {}.",
                     objection.reason
                 )));
             }
@@ -289,7 +289,7 @@ pub fn install_with_fallback(machine: &Inventory, gpu: &Gpu) -> Vec<Fix> {
     let mut fixes = install(machine, gpu);
     if fixes.is_empty() {
         let title =
-            format!("No runtime that can be had here serves {gpu}: use another GPU, or the CPU");
+            format!("No runtime for this system supports {gpu}: use another GPU, or the CPU");
         fixes.push(Fix::advice(title).kind(FixKind::Workaround));
     }
     fixes.extend(packages::cpu_fallback(machine));

@@ -43,7 +43,7 @@ pub enum Command {
         #[command(subcommand)]
         of: Option<FixOf>,
     },
-    /// Take back the last `fix`
+    /// Undo the last `fix`
     Undo,
     /// Show each device: its number, versions, features and limits
     Devices,

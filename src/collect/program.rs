@@ -65,7 +65,7 @@ impl Subject {
                     seen: None,
                 }),
                 (LibraryState::Truncated, _) if !head.is_empty() => {
-                    bail!("{path} is cut short: copy or install it again")
+                    bail!("{path} is incomplete: copy or install it again")
                 }
                 _ => bail!(
                     "{path} is not a program, a shared library or a script that starts with #!"

@@ -25,7 +25,7 @@ pub fn style(options: &Options, stream: impl RawStream + AsFd) -> Style {
             .filter(|_| to_terminal)
             .map(|(width, _)| usize::from(width.0))
     };
-    let width = variable("COLUMNS")
+    let columns = variable("COLUMNS")
         .and_then(|columns| columns.parse().ok())
         .or_else(measured);
     Style {
@@ -37,7 +37,8 @@ pub fn style(options: &Options, stream: impl RawStream + AsFd) -> Style {
             choice => choice == ColorChoice::Always,
         },
         unicode: locale.contains("utf-8") || locale.contains("utf8"),
-        width: width.unwrap_or(MAX_WIDTH).clamp(MIN_WIDTH, MAX_WIDTH),
+        width: columns.unwrap_or(MAX_WIDTH).clamp(MIN_WIDTH, MAX_WIDTH),
+        columns: columns.map(|columns| columns.max(MIN_WIDTH)),
         verbosity: match (options.quiet, options.verbose) {
             (true, _) => Verbosity::Quiet,
             (_, true) => Verbosity::Verbose,

@@ -83,7 +83,10 @@ fn of_program(machine: &Inventory, findings: &[Reported]) -> Option<Chain> {
         };
     }
     Some(Chain {
-        label: format!("{} (your program)", machine.program_name()),
+        label: format!(
+            "{} (your program)",
+            machine.program_file_name().unwrap_or_default()
+        ),
         marks,
     })
 }

@@ -88,7 +88,7 @@ impl Requirement {
         let fault = |device: &Device| match device.info.failure() {
             _ if device.usable => None,
             Some(failure) => Some(format!("it fails while {}", failure.stage)),
-            None => Some("it is sound, but programs cannot reach it".into()),
+            None => Some("it works by itself, but programs cannot reach it".into()),
         };
         let wants_no_gpu = self.conditions.iter().any(
             |condition| matches!(condition, Condition::Kind(kind) if *kind != DeviceKind::Gpu),

@@ -93,7 +93,7 @@ pub enum LibraryState {
     WrongArchitecture,
     #[strum(to_string = "on a file system mounted noexec")]
     NoExec,
-    #[strum(to_string = "cut short")]
+    #[strum(to_string = "incomplete")]
     Truncated,
     #[strum(to_string = "not a valid shared library")]
     Corrupt,

@@ -273,7 +273,7 @@ impl Fixer<'_> {
 
     fn roll_back(&mut self, applier: &Applier, why: &str) -> anyhow::Result<()> {
         self.talk
-            .say(&format!("{why} Taking this fix back."), Tone::Caution)?;
+            .say(&format!("{why} Undoing this fix."), Tone::Caution)?;
         match &self.lock {
             Some(lock) => {
                 let outcome =
@@ -315,7 +315,7 @@ impl Fixer<'_> {
         } else if is_settled {
             talk.print(&report::text::verdict(&diagnosis, talk.style))?;
         } else {
-            talk.say("What is left needs you:", Tone::Strong)?;
+            talk.say("You have to do the rest yourself:", Tone::Strong)?;
             talk.print(&format!(
                 "\n{}",
                 report::text::render(&diagnosis, talk.style, None)
@@ -346,7 +346,7 @@ impl Fixer<'_> {
             .any(|fix| !Step::reversed(&fix.steps).is_empty())
         {
             talk.say(
-                &format!("To take this back: {}cl-doctor undo", self.checker.sudo()),
+                &format!("To undo this: {}cl-doctor undo", self.checker.sudo()),
                 Tone::Faint,
             )?;
         }

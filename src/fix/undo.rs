@@ -30,7 +30,7 @@ pub fn undo(options: &Options, style: &Style) -> anyhow::Result<bool> {
         } else {
             "If you typed `sudo cl-doctor fix`, type `sudo cl-doctor undo`."
         };
-        talk.say("There is nothing to take back. An `export` or `unset` that you typed affects only this terminal.", Tone::Plain)?;
+        talk.say("There is nothing to undo. An `export` or `unset` that you typed affects only this terminal.", Tone::Plain)?;
         talk.say(other, Tone::Faint)?;
         return Ok(true);
     };
@@ -50,7 +50,7 @@ pub fn undo(options: &Options, style: &Style) -> anyhow::Result<bool> {
     if options.dry_run {
         return Ok(true);
     }
-    if talk.ask("Take this back?", None)? == Consent::Refused {
+    if talk.ask("Undo this?", None)? == Consent::Refused {
         talk.say("Nothing was changed.", Tone::Plain)?;
         return Ok(false);
     }
@@ -67,20 +67,19 @@ pub fn undo(options: &Options, style: &Style) -> anyhow::Result<bool> {
         outcome = outcome.max(take_back_last(&talk, &applier, &mut entry, file)?);
     }
     match outcome {
-        Outcome::Done if steps.is_empty() => talk.say(
-            "Nothing of that fix can be taken back, so it stays.",
-            Tone::Caution,
-        )?,
-        Outcome::Done => talk.say("Taken back.", Tone::Good)?,
+        Outcome::Done if steps.is_empty() => {
+            talk.say("That fix cannot be undone, so it stays.", Tone::Caution)?
+        }
+        Outcome::Done => talk.say("The fix is undone.", Tone::Good)?,
         Outcome::InPart => talk.say(
-            "Only what is named above is left of the fix.",
+            "The fix is undone, except for what is listed above.",
             Tone::Caution,
         )?,
         Outcome::Failed => {}
     }
     if outcome != Outcome::Failed && steps.iter().any(|step| step.role == Role::Keep) {
         talk.say(
-            "Shells that are open keep their variables until the next login.",
+            "Terminals that are already open keep their settings until you log in again.",
             Tone::Faint,
         )?;
     }
@@ -104,7 +103,7 @@ pub(super) fn take_back_last(
             }
             Reversal::Failed(why) => {
                 talk.say(
-                    &format!("Cannot take back {why}. Mend that, and run `cl-doctor undo`."),
+                    &format!("Cannot undo {why}. Mend that, and run `cl-doctor undo`."),
                     Tone::Bad,
                 )?;
                 return Ok(Outcome::Failed);

@@ -115,8 +115,13 @@ impl<'a> Inventory<'a> {
         PROGRAMS.iter().filter(fits).collect()
     }
 
-    /// The program, as its user would call it.
-    pub fn program_name(&self) -> &'a str {
+    /// The program in a sentence. Unquoted, a name such as `first` would read as a word.
+    pub fn program_name(&self) -> String {
+        self.program_file_name()
+            .map_or("your program".into(), |name| format!("`{name}`"))
+    }
+
+    pub fn program_file_name(&self) -> Option<&'a str> {
         let of_app = self
             .facts
             .program
@@ -127,7 +132,7 @@ impl<'a> Inventory<'a> {
                 .watched_process()
                 .map_or(trace.program.as_str(), Process::name)
         });
-        os::file_name(of_run.or(of_app).unwrap_or("your program"))
+        of_run.or(of_app).map(os::file_name)
     }
 
     /// The probe's device that the watched process knew by this name.

@@ -61,7 +61,7 @@ impl<'a> Gpu<'a> {
         let name = &family.name;
         let through_nouveau = runtime == Runtime::Rusticl && self.is_held_by(Module::Nouveau);
         if !family.runtimes.contains(&runtime) && !through_nouveau {
-            return likely(format!("{runtime} does not serve {name} GPUs"));
+            return likely(format!("{runtime} does not support {name} GPUs"));
         }
         self.objection_to_release(runtime, &self.release_of(runtime)?)
     }

@@ -74,7 +74,7 @@ impl Writer<'_> {
                         .iter()
                         .all(|(session, is_login)| !lacks(session, setting, *is_login))
                 {
-                    return self.note(format!("A new login has the right {what} already."));
+                    return self.note(format!("{what} is wrong only in this terminal: it will be right at your next login."));
                 }
                 if wrong.is_empty() && !other.is_empty() {
                     return self.note(format!(

@@ -1,13 +1,19 @@
 //! Lays text out for a terminal: width, colour and locale.
 
 use owo_colors::OwoColorize;
+use textwrap::core::{Word, break_words, display_width};
 
 use super::inert;
+
+const MIN_ROOM: usize = 15;
 
 pub struct Style {
     pub colour: bool,
     pub unicode: bool,
+    /// Where prose wraps.
     pub width: usize,
+    /// The terminal's own width, which may be greater. `None` in a pipe or a file.
+    pub columns: Option<usize>,
     pub verbosity: Verbosity,
 }
 
@@ -111,22 +117,20 @@ impl<'a> Page<'a> {
         self.line(&format!("{:indent$}{command}", ""));
     }
 
-    /// Wraps at spaces only, so that a path can still be copied.
+    /// Wraps at spaces, so that a path can be copied, unless the path is wider than the terminal.
     pub fn hanging(&mut self, lead: &str, text: &str, tone: Tone) {
-        let indent = textwrap::core::display_width(lead);
-        let options = textwrap::Options::new(self.style.width.saturating_sub(indent).max(20))
+        let indent = display_width(lead);
+        let room = |width: usize| width.saturating_sub(indent).max(MIN_ROOM);
+        let options = textwrap::Options::new(room(self.style.width))
             .break_words(false)
             .word_splitter(textwrap::WordSplitter::NoHyphenation);
-        for (number, line) in textwrap::wrap(&self.printable(text), options)
-            .iter()
-            .enumerate()
-        {
-            let lead = if number == 0 {
-                lead.into()
-            } else {
-                " ".repeat(indent)
-            };
-            self.line(&format!("{lead}{}", self.paint(line, tone)));
+        let limit = self.style.columns.map_or(usize::MAX, room);
+        let mut lead = lead.to_owned();
+        for line in textwrap::wrap(&self.printable(text), options) {
+            for part in break_words([Word::from(&line)], limit) {
+                self.line(&format!("{lead}{}", self.paint(&part, tone)));
+                lead = " ".repeat(indent);
+            }
         }
     }
 }

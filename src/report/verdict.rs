@@ -29,11 +29,11 @@ pub fn sentence(diagnosis: &Diagnosis) -> String {
             .count()
     };
     let (errors, warnings) = (tally(Severity::Error), tally(Severity::Warning));
-    let working = format!(
-        "{usable} of {} {}",
-        count(total + unlisted, "device"),
-        if usable == 1 { "works" } else { "work" }
-    );
+    let working = match (usable, total + unlisted) {
+        (1, 1) => "1 device works".into(),
+        (1, all) => format!("1 of {all} devices works"),
+        (_, all) => format!("{usable} of {} work", count(all, "device")),
+    };
     let found = match (errors, &machine.facts.log) {
         (0, Some(_)) => "no error that cl-doctor recognises".into(),
         (0, None) => "no error".into(),
@@ -61,7 +61,7 @@ pub fn sentence(diagnosis: &Diagnosis) -> String {
             format!("{program} could not be watched, so the verdict is unknown")
         }
         Verdict::Unknown if machine.trace().is_some() => {
-            "No process reached for OpenCL, so the verdict is unknown".into()
+            "No process tried to use OpenCL, so the verdict is unknown".into()
         }
         Verdict::Healthy => format!("OpenCL is healthy: {working}"),
         Verdict::Degraded if usable == total + unlisted => {
@@ -69,7 +69,7 @@ pub fn sentence(diagnosis: &Diagnosis) -> String {
         }
         Verdict::Degraded => format!("OpenCL is degraded: {working}"),
         Verdict::Broken if machine.devices.iter().any(|device| device.works) => {
-            "OpenCL is broken: a device is sound, but programs cannot reach it".into()
+            "OpenCL is broken: a device works by itself, but programs cannot reach it".into()
         }
         Verdict::Broken => "OpenCL is broken: no device works".into(),
         Verdict::Unknown if machine.facts.source == Source::Log && total > 0 => {

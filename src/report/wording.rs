@@ -191,7 +191,7 @@ pub fn result(device: &Device) -> String {
         (Some(failure), _) => format!("fails while {}", failure.stage),
         (None, None) => "not run".into(),
         _ if device.usable => "works".into(),
-        _ => "is sound, but programs cannot reach it".into(),
+        _ => "works by itself, but programs cannot reach it".into(),
     }
 }
 

@@ -78,7 +78,7 @@ fn app_refuses_what_is_no_program() {
     );
     let refusals = [
         ("text", "not a program"),
-        ("cut", "cut short"),
+        ("cut", "is incomplete"),
         ("absent", "does not exist"),
         ("./orphan", "/gone does not exist"),
         (".", "a folder"),
@@ -123,7 +123,7 @@ fn the_terminal_view_fits_its_surroundings() {
     assert!(show("", "good.json").lines().count() <= 12);
     assert_eq!(
         show("", "good.json -q"),
-        "OpenCL is healthy: 1 of 1 device works.\n"
+        "OpenCL is healthy: 1 device works.\n"
     );
     assert!(
         show("LANG=C", "bad.json -v").is_ascii() && show("LANG=C.UTF-8", "bad.json").contains('✗')
@@ -140,7 +140,7 @@ fn the_terminal_view_fits_its_surroundings() {
     assert!(
         narrow
             .lines()
-            .all(|line| line.len() <= 40 || line.contains('/')),
+            .all(|line| line.len() <= 40 || line.trim().starts_with("mv ")),
         "{narrow}"
     );
     assert!(

@@ -68,11 +68,11 @@ fn several_faults_are_mended_and_runs_are_undone_newest_first() {
     scratch
         .shell("cl-doctor undo --yes && cmp before $V/pocl.icd && ls $V | xargs")
         .exits(0)
-        .says("Taken back. bad.icd pocl.icd");
+        .says("The fix is undone. bad.icd pocl.icd");
     scratch
         .shell("cl-doctor undo --yes")
         .exits(0)
-        .says("nothing to take back");
+        .says("nothing to undo");
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn a_fix_that_costs_a_device_is_rolled_back() {
     ));
     scratch
         .shell("cl-doctor fix --yes")
-        .says("no longer works. Taking this fix back");
+        .says("no longer works. Undoing this fix");
     scratch.shell("cmp before $V/pocl.icd").exits(0);
 }
 
@@ -298,7 +298,7 @@ fn an_added_line_goes_through_a_link_and_is_named_once_it_is_changed() {
         .says("One step is left");
     scratch
         .shell("cl-doctor")
-        .says("A new login has the right RUSTICL_ENABLE already");
+        .says("RUSTICL_ENABLE is wrong only in this terminal");
     scratch
         .shell("sed -i s/=llvmpipe/=llvmpipe,iris/ dot/p; cl-doctor undo --yes")
         .exits(1)
@@ -332,5 +332,5 @@ fn undo_does_not_claim_what_has_no_inverse() {
     scratch
         .shell(&format!("cat journal >{file}; cl-doctor undo --yes"))
         .exits(0)
-        .says("Nothing of that fix can be taken back");
+        .says("That fix cannot be undone");
 }

@@ -117,7 +117,7 @@ fn a_kernel_is_told_apart_from_the_install() {
         .shell("cl-doctor --kernel k.cl")
         .exits(1)
         .says("OpenCL is healthy")
-        .says("The install is sound")
+        .says("ran there, so OpenCL works")
         .says("undeclared identifier 'SIZE'");
     let built = scratch
         .shell("cl-doctor --kernel k.cl --build-options -DSIZE=3 --format json")

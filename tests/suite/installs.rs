@@ -201,5 +201,5 @@ fn a_warm_cache_does_not_hide_a_missing_linker() {
     scratch
         .shell("PATH=$F cl-doctor")
         .exits(1)
-        .says("PATH does not lead to it");
+        .says("cannot find it on PATH");
 }

@@ -40,11 +40,8 @@ impl Screen<'_> {
             ));
         } else {
             self.page.hanging(lead, &title, Tone::Strong);
-            self.page.line(&format!(
-                "{}[{}]",
-                " ".repeat(lead.len()),
-                self.page.paint(&labels, tone)
-            ));
+            self.page
+                .paragraph(lead.len(), &format!("[{labels}]"), tone);
         }
     }
 

@@ -6,7 +6,7 @@ use crate::repair::journal::Entry;
 use crate::repair::{Speller, Step};
 use crate::report::{Page, Style, Tone, wording};
 
-const INDENT: &str = "       ";
+const INDENT: usize = 7;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Detail {
@@ -23,7 +23,7 @@ pub fn code(page: &mut Page, commands: &[String]) {
     }
     page.blank();
     for command in commands {
-        page.command(INDENT.len(), command);
+        page.command(INDENT, command);
     }
     page.blank();
 }
@@ -46,17 +46,14 @@ pub fn steps<'s>(
         }
         for (place, lines) in group.filter_map(diff) {
             page.blank();
-            page.line(&format!("     {}", page.printable(&format!("In {place}:"))));
+            page.paragraph(5, &format!("In {place}:"), Tone::Plain);
             for line in lines {
                 let tone = if line.starts_with('+') {
                     Tone::Good
                 } else {
                     Tone::Bad
                 };
-                page.line(&format!(
-                    "{INDENT}{}",
-                    page.paint(&page.printable(&line), tone)
-                ));
+                page.paragraph(INDENT, &line, tone);
             }
             page.blank();
         }
@@ -96,7 +93,7 @@ pub fn undoing(entry: &Entry, speller: &Speller, style: &Style) -> String {
     page.say(&format!("The last fix ran {}.", age(entry)));
     for fix in entry.fixes.iter().rev().filter(|fix| !fix.steps.is_empty()) {
         page.blank();
-        page.hanging("-- ", &format!("Take back: {}", fix.title), Tone::Strong);
+        page.hanging("-- ", &format!("Undo: {}", fix.title), Tone::Strong);
         steps(
             &mut page,
             &Step::reversed(&fix.steps),
