@@ -34,7 +34,8 @@ pub struct Reader {
     printed: BTreeMap<usize, usize>,
     named: BTreeMap<usize, usize>,
     models: BTreeMap<usize, Line>,
-    versions: BTreeMap<usize, String>,
+    /// `None` where the log names more than one.
+    versions: BTreeMap<usize, Option<String>>,
     /// The PCI device ids that the log gives, by vendor id.
     pci_ids: BTreeMap<u16, u16>,
 }
@@ -52,6 +53,13 @@ fn without_paths(text: &str) -> String {
     text.split(' ').filter(|word| !is_path(word)).join(" ")
 }
 
+/// The more exact of two names for one release, such as 6.0 and 6.0.2.
+fn the_same_release((one, other): (String, String)) -> Option<String> {
+    let mut numbers = one.split('.').zip(other.split('.'));
+    let agree = numbers.all(|(ours, theirs)| ours == theirs);
+    agree.then(|| one.max(other))
+}
+
 impl Reader {
     pub fn feed(&mut self, number: usize, text: &str) {
         if let Some(id) = text
@@ -66,7 +74,7 @@ impl Reader {
         let printed = PRINTED.matches(text, |row| !self.printed.contains_key(row));
         let named = NAMED.matches(&words, |row| !self.named.contains_key(row));
         let models = MODELS.matches(&words, |row| !self.models.contains_key(row));
-        let releases = RELEASES.matches(text, |row| !self.versions.contains_key(row));
+        let releases = RELEASES.matches(text, |row| self.versions.get(row) != Some(&None));
         if [&printed, &named, &models, &releases]
             .iter()
             .all(|rows| rows.is_empty())
@@ -97,7 +105,9 @@ impl Reader {
                 .get(row)
                 .values(text)
                 .and_then(|mut values| values.remove("version"));
-            self.versions.extend(version.map(|version| (row, version)));
+            let version = version.filter(|_| !SIGNS.change_of_release.is_match(text));
+            let known = self.versions.entry(row).or_insert(version.clone());
+            *known = known.take().zip(version).and_then(the_same_release);
         }
     }
 
@@ -137,6 +147,7 @@ impl Reader {
         }
 
         for (row, version) in self.versions {
+            let Some(version) = version else { continue };
             match SIGNS.release[row].package.clone() {
                 Some(name) => facts.packages.push(Package { name, version }),
                 None => facts.hardware.nvidia.version = Some(version),

@@ -22,7 +22,6 @@ impl<'a> LoggedFailure<'a> {
         let is_of_opencl = named.is_some() || FAILURES.opencl.is_match(text);
         let status = named.or_else(|| FAILURES.status_numbered(text));
         let says_so = FAILURES.death.is_match(text)
-            || FAILURES.crash.is_match(text)
             || FAILURES.failure.is_match(text) && (is_of_opencl || status.is_some());
         let is_output = !FAILURES.sentence.is_match(text) && !FAILURES.no_failure.is_match(text);
         // hashcat warns of statuses that it has not met.

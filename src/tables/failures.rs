@@ -37,7 +37,7 @@ pub struct Failures {
     pub opencl: Pattern,
     pub failure: Pattern,
     pub death: Pattern,
-    pub crash: Pattern,
+
     pub no_failure: Pattern,
     pub source_code: Pattern,
     pub sentence: Pattern,
@@ -56,12 +56,11 @@ struct StageRow {
 
 impl Failures {
     /// The patterns of lines that a log must keep.
-    pub fn kept(&self) -> [&Pattern; 6] {
+    pub fn kept(&self) -> [&Pattern; 5] {
         [
             &self.opencl,
             &self.failure,
             &self.death,
-            &self.crash,
             &self.status_name,
             &self.status_number,
         ]
