@@ -52,11 +52,10 @@ pub fn main() -> ExitCode {
         Ok(false) => ExitCode::from(1),
         Err(error) => {
             // If even this cannot be written, the exit status still tells.
-            let _ = writeln!(
-                std::io::stderr(),
-                "cl-doctor: {}",
-                report::inert(&format!("{error:#}"))
-            );
+            let message = report::inert(&format!("cl-doctor: {error:#}")).to_string();
+            let width = terminal_size::terminal_size_of(std::io::stderr())
+                .map_or(usize::MAX, |(width, _)| width.0.into());
+            let _ = writeln!(std::io::stderr(), "{}", textwrap::fill(&message, width));
             ExitCode::from(2)
         }
     }

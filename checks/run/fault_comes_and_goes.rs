@@ -16,7 +16,7 @@ fn check(machine: &Inventory) -> Option<Finding> {
         .any_failure()
         .or_else(|| run.devices().find_map(|device| device.failure()));
     let what = failure.map_or("lists fewer devices".into(), failures::what_happened);
-    let summary = "OpenCL failed on the first try but worked on the second, with nothing changed.";
+    let summary = "A fault showed on the first try but not on the second, with nothing changed.";
     let output = failure.into_iter().flat_map(failures::output).collect_vec();
     let fix = Fix::likely("If it comes back, read what the kernel says of the driver", [Action::ReadKernelLog])
         .note("A driver's first start can be slow, or fail, while it loads modules or wakes a GPU. This does not settle it.");

@@ -68,7 +68,7 @@ fn caches(machine: &Inventory, device: &Device) -> (Vec<String>, Vec<String>) {
 
 fn finding(machine: &Inventory, folder: &str) -> Finding {
     let summary = format!(
-        "The kernel cache {folder} is damaged, so {} cannot build its kernel.",
+        "The kernel cache {folder} is damaged, so {} fails.",
         machine.program_name()
     );
     let fix = Fix::likely(

@@ -310,7 +310,7 @@ pub fn search_evidence(lookup: &Lookup) -> Vec<String> {
     }
     if !lookup.name.contains('/') && !lookup.searched.is_empty() {
         lines.push(format!(
-            "It is not in the system's list of libraries (ld.so.cache), nor in {}.",
+            "No usable copy is in the system's list of libraries (ld.so.cache), or in {}.",
             lookup.searched.join(", ")
         ));
     }

@@ -1,7 +1,6 @@
 //! Reads ELF files as the dynamic linker does: through program headers and the dynamic table.
 //! Section headers may be stripped or cut off, and the pages of a 200 MB library are never touched.
 
-use crate::plumbing::lock;
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::CStr;
 use std::sync::{Arc, Mutex};
@@ -17,6 +16,7 @@ use memmap2::Mmap;
 
 use super::Root;
 use crate::facts::{LibraryRole, LibraryState};
+use crate::plumbing::lock;
 
 /// Far above any real file, and keeps a forged table from costing time or memory.
 const MAX_ENTRIES: usize = 1024;

@@ -1,6 +1,5 @@
 //! Finds who changed a variable or a limit on the way from the shell to a process.
 
-use crate::plumbing::regex;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
@@ -9,6 +8,7 @@ use wildmatch::WildMatch;
 
 use super::{Collector, profiles};
 use crate::facts::{Environment, Exec, Kind, Overridden, Override, ProfileLine, Restrictions, os};
+use crate::plumbing::regex;
 use crate::tables::{LIMITS, VARIABLES};
 
 const INTERPRETERS: [&str; 8] = [

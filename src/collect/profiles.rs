@@ -1,6 +1,5 @@
 //! Finds the lines of shell profiles and scripts that set a variable.
 
-use crate::plumbing::regex;
 use std::os::unix::fs::MetadataExt;
 use std::sync::LazyLock;
 
@@ -9,6 +8,7 @@ use regex::Regex;
 
 use super::{Collector, Root};
 use crate::facts::{Kind, Profile, ProfileLine, User, os};
+use crate::plumbing::regex;
 use crate::tables::VARIABLES;
 
 const FISH_CONFIG: &str = ".config/fish/config.fish";

@@ -1,7 +1,5 @@
 //! Runs the user's shell as a login and as a terminal, to see where variables are really set.
 
-use crate::plumbing::ends_within;
-use crate::plumbing::temporary_folders;
 use std::collections::BTreeMap;
 use std::os::unix::fs::chown;
 use std::os::unix::process::CommandExt;
@@ -13,6 +11,8 @@ use rustix::process::{Pid, Signal};
 
 use super::{Collector, Root, profiles, sandbox};
 use crate::facts::{Environment, ProfileLine, Session, Shell, Startup, os};
+use crate::plumbing::ends_within;
+use crate::plumbing::temporary_folders;
 use crate::tables::{VARIABLES, Wildcards};
 
 const DEADLINE: Duration = Duration::from_secs(10);

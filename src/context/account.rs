@@ -1,6 +1,5 @@
 //! `--user`: an account, as it is in a terminal, after a login.
 
-use crate::plumbing::ends_within;
 use std::io::{Read, Seek};
 use std::process::Stdio;
 use std::time::Duration;
@@ -13,6 +12,7 @@ use super::Parent;
 use super::enter::{self, Ids, Place};
 use crate::collect::startup;
 use crate::facts::{Environment, Facts, os};
+use crate::plumbing::ends_within;
 
 const LOGIN_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const TIME_TO_LOG_IN: Duration = Duration::from_secs(10);

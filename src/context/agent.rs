@@ -1,7 +1,6 @@
 //! The parent's side of one agent. The target can tamper with it, so what it says is bounded, and
 //! trusted no more than a stranger's report.
 
-use crate::plumbing::ends_within;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::OwnedFd;
@@ -19,6 +18,7 @@ use super::inside::{Message, Request};
 use crate::facts::{Answers, Change, Facts, Question, Trial, View};
 use crate::investigate::Site;
 use crate::investigate::trials;
+use crate::plumbing::ends_within;
 use crate::probe::{Stopwatch, Supervisor, kill_group};
 
 /// The agent's own file arrives as its standard input, since no path may lead to it there.

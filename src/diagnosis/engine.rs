@@ -1,12 +1,12 @@
 //! Runs the checks by role on a machine.
 
-use crate::checks::CHECKS;
 use std::ops::{Deref, DerefMut};
 
 use itertools::Itertools;
 
 use super::fold::fold;
 use super::messages;
+use crate::checks::CHECKS;
 
 use crate::model::{Check, CheckId, Finding, Inventory, Link, Role, Search, Target};
 use crate::repair;

@@ -1,13 +1,13 @@
 //! Answers a pasted log. Nothing can be tried, so the answer is the one finding that says the most,
 //! with one fix or else a few guesses.
 
-use crate::checks::CHECKS;
 use std::cmp::Reverse;
 
 use itertools::Itertools;
 
 use super::{Gates, RankedFix, Reported};
 use crate::advice::{adapt::adapt, guesses, messages as advice};
+use crate::checks::CHECKS;
 use crate::checks::find;
 use crate::facts::{Log, STANDARD_VENDORS, os};
 use crate::model::{Finding, Fix, Inventory, LoggedFailure, Message, Role, Severity, messages};

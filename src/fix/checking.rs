@@ -1,7 +1,6 @@
 //! Diagnoses again in a fresh process: in this shell as the fixes would leave it, in a new login,
 //! and in a new terminal.
 
-use crate::plumbing::{ends_within, temporary_folders};
 use std::collections::HashSet;
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -15,6 +14,7 @@ use crate::diagnosis::{Diagnosis, RankedFix};
 use crate::facts::{Facts, Shell, User, os};
 use crate::files;
 use crate::model::{Action, FixKind, Severity};
+use crate::plumbing::{ends_within, temporary_folders};
 use crate::repair::{Role, apply, quote};
 use crate::report;
 

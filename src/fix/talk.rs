@@ -86,7 +86,9 @@ impl<'a> Talk<'a> {
                 return Ok(Consent::Skipped);
             }
             (false, _, false) => {
-                bail!("there is no terminal to ask at: give --yes, or --dry-run to only look")
+                bail!(
+                    "cannot ask you without a terminal. Add --yes to go ahead, or --dry-run to preview"
+                )
             }
             (_, Some(why), true) => self.say(&format!("Take care: {why}."), Tone::Caution)?,
             (_, None, true) => {}

@@ -25,13 +25,23 @@ pub enum Outcome {
 pub fn undo(options: &Options, style: &Style) -> anyhow::Result<bool> {
     let (talk, files) = (Talk::new(style, options.yes), journal::files()?);
     let Some(file) = files.last() else {
-        let other = if rustix::process::geteuid().is_root() {
-            "If you typed `cl-doctor fix` without sudo, leave sudo out here too."
-        } else {
-            "If you typed `sudo cl-doctor fix`, type `sudo cl-doctor undo`."
-        };
-        talk.say("There is nothing to undo. An `export` or `unset` that you typed affects only this terminal.", Tone::Plain)?;
-        talk.say(other, Tone::Faint)?;
+        talk.say("There is nothing to undo.", Tone::Plain)?;
+        talk.say(
+            "If you pasted an `export` or `unset` command, a new terminal starts without it.",
+            Tone::Faint,
+        )?;
+        // Root and each account have journals of their own.
+        if !rustix::process::geteuid().is_root() {
+            talk.say(
+                "If you typed `sudo cl-doctor fix`, type `sudo cl-doctor undo`.",
+                Tone::Faint,
+            )?;
+        } else if std::env::var_os("SUDO_USER").is_some() {
+            talk.say(
+                "If you typed `cl-doctor fix` without sudo, leave sudo out here too.",
+                Tone::Faint,
+            )?;
+        }
         return Ok(true);
     };
     if options.list {
@@ -50,17 +60,17 @@ pub fn undo(options: &Options, style: &Style) -> anyhow::Result<bool> {
     if options.dry_run {
         return Ok(true);
     }
-    if talk.ask("Undo this?", None)? == Consent::Refused {
-        talk.say("Nothing was changed.", Tone::Plain)?;
-        return Ok(false);
-    }
-    let _lock = journal::lock(&files)?;
-    let applier = Applier::new(speller.sudo, &entry.account, &entry.folder);
     let steps = entry
         .fixes
         .iter()
         .flat_map(|fix| Step::reversed(&fix.steps))
         .collect_vec();
+    if !steps.is_empty() && talk.ask("Undo this?", None)? == Consent::Refused {
+        talk.say("Nothing was changed.", Tone::Plain)?;
+        return Ok(false);
+    }
+    let _lock = journal::lock(&files)?;
+    let applier = Applier::new(speller.sudo, &entry.account, &entry.folder);
     applier.get_rights(&steps)?;
     let mut outcome = Outcome::Done;
     while !entry.fixes.is_empty() && outcome != Outcome::Failed {

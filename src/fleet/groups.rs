@@ -1,7 +1,5 @@
 //! Groups many diagnoses by cause, and finds the passing nodes that differ from their like.
 
-use crate::plumbing::regex;
-use crate::report::device_facts;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
@@ -12,6 +10,8 @@ use regex::Regex;
 use crate::diagnosis::{Diagnosis, RankedFix, Verdict};
 use crate::facts::{REDACTED_HOME, REDACTED_USER};
 use crate::model::{CheckId, Inventory, Severity};
+use crate::plumbing::regex;
+use crate::report::device_facts;
 
 /// The fewest like nodes among which one can be called the odd one.
 const MIN_ALIKE: usize = 3;

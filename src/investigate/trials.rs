@@ -1,11 +1,11 @@
 //! Runs the trials that the checks ask for.
 
-use crate::plumbing::temporary_folders;
 use std::time::Instant;
 
 use crate::collect::Collector;
 use crate::facts::privacy::Strings;
 use crate::facts::{Change, Trial, View, os};
+use crate::plumbing::temporary_folders;
 use crate::probe::{Prober, Work};
 
 pub fn run(

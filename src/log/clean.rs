@@ -1,11 +1,11 @@
 //! Takes off what terminals, forums, CI systems and the journal add to a line.
 
-use crate::plumbing::regex;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use crate::facts::Line;
+use crate::plumbing::regex;
 
 const PIECE_BYTES: usize = 2000;
 const OVERLAP_BYTES: usize = 300;

@@ -2,12 +2,12 @@
 //! goes by labels and not by columns or brackets, so a listing may be cut off or have its spaces
 //! collapsed.
 
-use crate::plumbing::regex;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use crate::facts::{DeviceInfo, DeviceKind, Line, LoggedPlatform, PlatformInfo};
+use crate::plumbing::regex;
 
 const MAX_PLATFORMS: usize = 256;
 const MAX_DEVICES: usize = 256;

@@ -1,11 +1,11 @@
 //! Reads the findings back from a pasted report of cl-doctor's, in its terminal or its forum form.
 
-use crate::plumbing::regex;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use crate::facts::{Line, ReportedFinding};
+use crate::plumbing::regex;
 
 const MAX_FINDINGS: usize = 4;
 const MAX_CHARS: usize = 600;
@@ -22,6 +22,8 @@ static ROW: LazyLock<Regex> = LazyLock::new(|| {
     regex(&format!("^({})", rows.join("|")))
 });
 
+static LABELS: LazyLock<Regex> = LazyLock::new(|| regex(r"\[(verified|likely|possible)\b"));
+
 /// Which text a terminal may have wrapped onto the next line.
 enum Open {
     Summary,
@@ -34,6 +36,8 @@ pub struct Reader {
     is_healthy: Option<bool>,
     findings: Vec<ReportedFinding>,
     open: Option<Open>,
+    /// The last line was cut inside a word, which a backslash marks.
+    was_cut: bool,
 }
 
 impl Reader {
@@ -43,6 +47,11 @@ impl Reader {
         {
             return;
         }
+        self.read(number, text);
+        self.was_cut = text.ends_with('\\');
+    }
+
+    fn read(&mut self, number: usize, text: &str) {
         let text: String = text
             .chars()
             .filter(|c| !matches!(c, '\\' | '`'))
@@ -89,13 +98,13 @@ impl Reader {
         };
         let (whole, part, has_ended) = match open {
             Open::Summary => (&mut last.summary.text, text, text.ends_with('.')),
-            Open::Fix => (
-                &mut last.fix,
-                text.rsplit_once('[').map_or(text, |(title, _)| title),
-                text.ends_with(']'),
-            ),
+            Open::Fix => {
+                let title = LABELS.split(text).next().unwrap_or_default();
+                (&mut last.fix, title, title != text)
+            }
         };
-        *whole = format!("{whole} {part}").trim().into();
+        let space = if self.was_cut { "" } else { " " };
+        *whole = format!("{whole}{space}{part}").trim().into();
         self.open.take_if(|_| has_ended || whole.len() > MAX_CHARS);
     }
 

@@ -1,6 +1,5 @@
 //! Leaves no process behind, after Ctrl-C too, and never waits long for one that cannot be killed.
 
-use crate::plumbing::ends_within;
 use std::io;
 use std::process::Child;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -9,6 +8,8 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{self, Pid, Signal, WaitOptions};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+use crate::plumbing::ends_within;
 
 const PAUSE: Duration = Duration::from_millis(1);
 

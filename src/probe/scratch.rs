@@ -1,6 +1,5 @@
 //! A child's environment, with the private folders that it points to.
 
-use crate::plumbing::{private_folder, temporary_folders};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
@@ -8,6 +7,7 @@ use tempfile::TempDir;
 
 use crate::facts::{Environment, ProbeSetup};
 use crate::facts::{Icd, LoaderVariable, os};
+use crate::plumbing::{private_folder, temporary_folders};
 
 /// A warm cache hides a broken compiler, and each probe would add to it.
 const CACHES_OFF: [(&str, &str); 5] = [

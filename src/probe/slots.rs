@@ -1,12 +1,13 @@
 //! Bounds the number of children. A deadline starts only once its child has a slot.
 
-use crate::plumbing::lock;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
+
+use crate::plumbing::lock;
 
 /// When extra threads start. More threads than cores only pay off when the others are stuck.
 const EXTRA_THREAD_DELAY: Duration = Duration::from_secs(1);

@@ -141,7 +141,7 @@ impl Writer<'_> {
 
     pub(super) fn restart_unit(&mut self) -> Option<()> {
         self.restart(self.machine.unit()?)
-            .cannot_undo("the restart");
+            .cannot_undo("bring back work that the restart interrupts");
         Some(())
     }
 

@@ -66,12 +66,14 @@ impl Writer<'_> {
         );
         let step = self.add(Rights::Root, installing);
         match removal {
-            _ if again => step.cannot_undo("a reinstall replaces the package's files"),
-            Some(removal) => step.undone_by(removal).leaves(
-                "the other packages that come with it, and this one too if something then needs it",
+            _ if again => step.cannot_undo("bring back the files that a reinstall replaces"),
+            Some(removal) => step.undone_by(removal).cannot_undo(
+                "remove the other packages that come with it, or this one once another needs it",
             ),
-            None if is_a_log => step.cannot_undo("the log does not show which packages are new"),
-            None => step.cannot_undo("what the package manager changes"),
+            None if is_a_log => {
+                step.cannot_undo("remove the packages, since the log does not show which are new")
+            }
+            None => step.cannot_undo("reverse what the package manager changes"),
         };
         step.risk = risks
             .into_iter()
@@ -163,7 +165,7 @@ impl Writer<'_> {
             .undone_by(Operation::run(format!(
                 "{tool} remove{prefix} --force --yes {package}"
             )))
-            .leaves("its dependencies");
+            .cannot_undo("remove the other packages that come with it");
         Some(())
     }
 }

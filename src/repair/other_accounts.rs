@@ -111,7 +111,7 @@ impl Writer<'_> {
         let path = self.locate(path);
         self.add(Rights::Root, making)
             .undone_by(Operation::RemoveFolder { path })
-            .leaves("the new folder, if the account has put something there");
+            .cannot_undo("remove the new folder once the account has put something there");
     }
 
     pub(super) fn give_home(&mut self, path: &str) -> Option<()> {

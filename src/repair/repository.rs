@@ -33,7 +33,7 @@ impl Writer<'_> {
 
     fn install(&mut self, words: &str) {
         self.as_root(&format!("apt-get install {words}"))
-            .cannot_undo("the install of the vendor's packages");
+            .cannot_undo("remove the vendor's packages");
     }
 
     fn add_source(&mut self, signed: &SignedSource) {
@@ -48,7 +48,7 @@ impl Writer<'_> {
         self.install("ca-certificates wget");
         self.make_folder_for(&keyring);
         self.as_root(&format!("wget -O {keyring} {key}"))
-            .cannot_undo("the vendor's key stays, unused");
+            .cannot_undo("remove the vendor's key, which then stays unused");
         self.as_root(&format!("chmod 644 {keyring}"));
         let entry = format!("deb [arch=amd64 signed-by={keyring}] {source}");
         self.write_lines(&format!("/etc/apt/sources.list.d/{name}.list"), &[entry]);

@@ -111,7 +111,7 @@ impl<'a> Writer<'a> {
         match (inverse, setting.variable()) {
             (Some(inverse), _) => step.undone_by(inverse),
             (None, name) => step.cannot_undo(&format!(
-                "the value of {} is not recorded, but a new shell has it",
+                "restore the old value of {}, but a new shell has it",
                 name.unwrap_or("the setting")
             )),
         };

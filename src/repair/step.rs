@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::facts::Change;
+use crate::facts::{Change, os};
 use crate::model::Reach;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -203,6 +203,13 @@ impl Operation {
             Self::RemoveLine { path, text, .. } => (path.clone(), vec![removed(text)]),
             Self::Write { path, lines } => (path.clone(), lines.iter().map(added).collect()),
             Self::Delete { path, lines, .. } => (path.clone(), lines.iter().map(removed).collect()),
+            Self::RemoveFolder { path } => (
+                os::parent(path).into(),
+                vec![format!(
+                    "- the folder {}, if it is empty",
+                    os::file_name(path)
+                )],
+            ),
             _ => return None,
         })
     }
@@ -219,13 +226,9 @@ impl Step {
         self
     }
 
+    /// `what` completes "An undo cannot".
     pub(super) fn cannot_undo(&mut self, what: &str) -> &mut Self {
-        self.lasting = Some(format!("This cannot be undone: {what}."));
-        self
-    }
-
-    pub(super) fn leaves(&mut self, what: &str) -> &mut Self {
-        self.lasting = Some(format!("An undo leaves {what}."));
+        self.lasting = Some(format!("An undo cannot {what}."));
         self
     }
 

@@ -90,7 +90,7 @@ impl Writer<'_> {
             );
         } else {
             self.as_root(&format!("modprobe {module}"))
-                .cannot_undo("the module stays loaded until the next boot");
+                .cannot_undo("unload the module, which stays until the next boot");
         }
     }
 

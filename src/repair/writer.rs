@@ -251,7 +251,8 @@ impl<'a> Writer<'a> {
 
     /// Adds a step that cannot be taken back.
     pub fn for_good(&mut self, command: &str) -> &mut Step {
-        self.as_root(command).cannot_undo(&format!("`{command}`"))
+        self.as_root(command)
+            .cannot_undo(&format!("reverse `{command}`"))
     }
 
     pub fn by_hand(&mut self, rights: Rights, command: &str) {

@@ -1,7 +1,6 @@
 //! Brings the facts of an older report up to date, as JSON, so that the types inside are free to
 //! change. To rename, retype or remove a field: raise `FACTS_VERSION`, and add a step here.
 
-use crate::plumbing::regex;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
@@ -10,6 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::facts::Clue;
+use crate::plumbing::regex;
 
 /// Reports that have no `facts_version` are of version 1.
 pub const FACTS_VERSION: u64 = 2;

@@ -169,7 +169,7 @@ pub fn rows(diagnosis: &Diagnosis) -> Vec<(Label, String)> {
             };
             row(
                 Label::Found,
-                format!("through {}; tags: {tags}", library.via),
+                format!("the loader through {}; tags: {tags}", library.via),
             );
         }
         loader

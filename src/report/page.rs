@@ -1,11 +1,26 @@
 //! Lays text out for a terminal: width, colour and locale.
 
+use std::sync::LazyLock;
+
 use owo_colors::OwoColorize;
+use regex::Regex;
 use textwrap::core::{Word, break_words, display_width};
 
 use super::inert;
+use crate::plumbing::regex;
 
 const MIN_ROOM: usize = 15;
+
+fn room(width: usize, indent: usize) -> usize {
+    width.saturating_sub(indent).max(MIN_ROOM)
+}
+
+/// A short command in backticks, or a count in brackets, is one word: it is not split over lines.
+fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
+    static WORD: LazyLock<Regex> =
+        LazyLock::new(|| regex(r"(`[^`]{1,28}`|\([0-9]+ [a-z]+\)|[^ ])* *"));
+    Box::new(WORD.find_iter(line).map(|word| Word::from(word.as_str())))
+}
 
 pub struct Style {
     pub colour: bool,
@@ -117,20 +132,62 @@ impl<'a> Page<'a> {
         self.line(&format!("{:indent$}{command}", ""));
     }
 
-    /// Wraps at spaces, so that a path can be copied, unless the path is wider than the terminal.
+    /// Wraps at spaces, so that a path can be copied.
     pub fn hanging(&mut self, lead: &str, text: &str, tone: Tone) {
         let indent = display_width(lead);
-        let room = |width: usize| width.saturating_sub(indent).max(MIN_ROOM);
-        let options = textwrap::Options::new(room(self.style.width))
+        let options = textwrap::Options::new(room(self.style.width, indent))
             .break_words(false)
+            .word_separator(textwrap::WordSeparator::Custom(words))
             .word_splitter(textwrap::WordSplitter::NoHyphenation);
-        let limit = self.style.columns.map_or(usize::MAX, room);
         let mut lead = lead.to_owned();
         for line in textwrap::wrap(&self.printable(text), options) {
-            for part in break_words([Word::from(&line)], limit) {
-                self.line(&format!("{lead}{}", self.paint(&part, tone)));
-                lead = " ".repeat(indent);
-            }
+            self.unwrapped(&lead, &line, tone);
+            lead = " ".repeat(indent);
         }
+    }
+
+    /// One line, unless the terminal is too narrow for it. A backslash then marks each cut.
+    pub fn unwrapped(&mut self, lead: &str, text: &str, tone: Tone) {
+        let (indent, text) = (display_width(lead), self.printable(text));
+        let limit = match self.style.columns.map(|columns| room(columns, indent)) {
+            Some(room) if display_width(&text) > room => room - 1,
+            _ => usize::MAX,
+        };
+        let parts = break_words([Word::from(&text)], limit);
+        let mut lead = lead.to_owned();
+        for (number, part) in (1..).zip(&parts) {
+            let cut = if number < parts.len() { "\\" } else { "" };
+            self.line(&format!("{lead}{}{cut}", self.paint(part, tone)));
+            lead = " ".repeat(indent);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_word_that_is_wider_than_the_terminal_is_broken() {
+        let lines = |columns, text: &str| {
+            let style = Style {
+                colour: false,
+                unicode: true,
+                width: 30,
+                columns,
+                verbosity: Verbosity::Normal,
+            };
+            let mut page = Page::new(&style);
+            page.hanging("1. ", text, Tone::Plain);
+            page.finish().lines().map(str::len).collect::<Vec<_>>()
+        };
+        let path = format!("See {}", "/folder".repeat(6));
+        assert_eq!(lines(None, &path), [6, 45]);
+        assert_eq!(lines(Some(120), &path), [6, 45]);
+        assert_eq!(lines(Some(30), &path), [6, 30, 19]);
+        assert_eq!(
+            lines(Some(30), "If so, then type `sudo cl-doctor undo`."),
+            [19, 25]
+        );
     }
 }

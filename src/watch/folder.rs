@@ -1,6 +1,5 @@
 //! The private folder that holds the watcher and what it records.
 
-use crate::plumbing::temporary_folders;
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
@@ -12,6 +11,7 @@ use tempfile::TempDir;
 
 use super::{records, records::Records, wire};
 use crate::facts::os;
+use crate::plumbing::temporary_folders;
 
 const WATCHER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/watcher.so"));
 /// A script that removes the folder once no process has the watcher loaded.

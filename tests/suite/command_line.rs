@@ -138,9 +138,10 @@ fn the_terminal_view_fits_its_surroundings() {
     );
     let narrow = show("COLUMNS=40", "bad.json");
     assert!(
-        narrow
-            .lines()
-            .all(|line| line.len() <= 40 || line.trim().starts_with("mv ")),
+        narrow.lines().all(|line| line.len() <= 40
+            || ["mv ", "More: cl-doctor "]
+                .iter()
+                .any(|command| line.trim().starts_with(command))),
         "{narrow}"
     );
     assert!(

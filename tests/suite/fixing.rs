@@ -58,8 +58,8 @@ fn several_faults_are_mended_and_runs_are_undone_newest_first() {
         .exits(0);
     scratch
         .shell("cl-doctor undo --list")
-        .says("1. just now Unset POCL_DEVICES")
-        .says("2. just now");
+        .says("1. a moment ago Unset POCL_DEVICES")
+        .says("2. a moment ago");
     scratch.shell("cl-doctor undo").exits(2);
     scratch
         .shell("cl-doctor undo --yes && tail -n 2 $HOME/.profile && minimal")

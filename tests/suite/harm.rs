@@ -89,7 +89,7 @@ fn opening_a_vendors_folder_opens_no_secret() {
         commands(&fix)
     ));
     assert_eq!(modes.stdout, "644\n600\n700\n");
-    assert!(fix["notes"].to_string().contains("cannot be undone"));
+    assert!(fix["notes"].to_string().contains("An undo cannot"));
 }
 
 #[test]

@@ -230,8 +230,14 @@ fn a_pasted_report_gets_its_own_findings_back() {
         let own = scratch
             .run("cl-doctor --from r.json --redact --format json")
             .json();
-        for format in ["text", "markdown", "bbcode", "json"] {
-            let pasted = scratch.run(&format!("COLUMNS=60 cl-doctor --from r.json --redact --format {format} | cl-doctor log - --format json")).exits(1).json();
+        for (format, columns) in [
+            ("text", 40),
+            ("text", 60),
+            ("markdown", 60),
+            ("bbcode", 60),
+            ("json", 60),
+        ] {
+            let pasted = scratch.run(&format!("COLUMNS={columns} cl-doctor --from r.json --redact --format {format} | cl-doctor log - --format json")).exits(1).json();
             for part in ["/findings/0/id", "/findings/0/summary", "/fixes/0/title"] {
                 // On a terminal, a summary's second sentence can look like evidence.
                 let start = |report: &Value| {

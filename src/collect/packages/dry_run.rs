@@ -1,6 +1,5 @@
 //! Asks the package manager what an install would do, with no network and no change.
 
-use crate::plumbing::temporary_folders;
 use std::process::Command;
 use std::time::Duration;
 
@@ -10,6 +9,7 @@ use quick_xml::events::Event;
 use super::{dpkg, query};
 use crate::collect::Collector;
 use crate::facts::{Package, Tool, Transaction, os};
+use crate::plumbing::temporary_folders;
 
 const DEADLINE: Duration = Duration::from_secs(15);
 

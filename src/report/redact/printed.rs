@@ -1,13 +1,13 @@
 //! Cuts down what a program printed, and what a compiler quoted of its kernel. Neither has a shape
 //! by which a secret could be told, so only the words that a rule needs stay.
 
-use crate::plumbing::regex;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
 use regex::Regex;
 
 use crate::facts::{Excerpt, Log};
+use crate::plumbing::regex;
 use crate::tables::{FEATURES, MESSAGES, PUBLIC};
 
 /// A longer line would take a match for each of its words.

@@ -1,7 +1,6 @@
 //! Keeps the words that are known to be public, and gives each other word a placeholder of its own.
 //! A word fares the same in every path, so that what the checks derive from a path still matches.
 
-use crate::plumbing::regex;
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
@@ -9,6 +8,7 @@ use regex::{Captures, Regex};
 
 use crate::facts::privacy::Privacy;
 use crate::facts::{Placeholder, REDACTED_USER};
+use crate::plumbing::regex;
 use crate::tables::PUBLIC;
 
 /// A shorter word that is private in a path is too likely to be a plain word in a sentence.

@@ -85,7 +85,7 @@ impl Screen<'_> {
     pub(super) fn key(&mut self, meanings: &[(Mark, &str)]) {
         let entries = meanings
             .iter()
-            .map(|(mark, meaning)| format!("{} {meaning}", self.symbol(*mark).0));
+            .map(|(mark, meaning)| format!("{} = {meaning}", self.symbol(*mark).0));
         self.page.aside(2, &format!("({})", entries.format(", ")));
     }
 

@@ -1,6 +1,5 @@
 //! A fix on the terminal: its faults, its title and its commands.
 
-use crate::model::FixKind;
 use std::collections::HashSet;
 
 use itertools::Itertools;
@@ -9,7 +8,7 @@ use textwrap::core::display_width;
 use super::Screen;
 use super::steps::{Detail, code, steps};
 use crate::diagnosis::RankedFix;
-use crate::model::Confidence;
+use crate::model::{CheckId, Confidence, FixKind};
 use crate::repair::{Role, Speller};
 use crate::report::{Tone, wording};
 
@@ -43,6 +42,12 @@ impl Screen<'_> {
             self.page
                 .paragraph(lead.len(), &format!("[{labels}]"), tone);
         }
+    }
+
+    /// Not wrapped: it is a command, and `log` finds a pasted report's checks by it.
+    pub(super) fn more(&mut self, indent: usize, id: CheckId) {
+        let line = format!("{:indent$}More: cl-doctor explain {id}", "");
+        self.page.line(&self.page.paint(&line, Tone::Faint));
     }
 
     fn commands(&mut self, fix: &RankedFix) {
@@ -122,7 +127,7 @@ impl Screen<'_> {
         self.title(&lead, fix);
         self.commands(fix);
         for id in findings.iter().map(|finding| finding.check.id).unique() {
-            self.page.aside(3, &format!("More: cl-doctor explain {id}"));
+            self.more(3, id);
         }
         let verbose = self.verbose && self.detail != Detail::Plan;
         for alternative in fix.alternatives.iter().filter(|_| verbose) {

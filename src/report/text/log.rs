@@ -56,8 +56,7 @@ impl Screen<'_> {
                 };
                 self.brief_fix(&lead, fix);
             }
-            self.page
-                .aside(0, &format!("More: cl-doctor explain {}", finding.check.id));
+            self.more(0, finding.check.id);
         }
     }
 

@@ -53,7 +53,7 @@ pub fn steps<'s>(
                 } else {
                     Tone::Bad
                 };
-                page.paragraph(INDENT, &line, tone);
+                page.unwrapped(&" ".repeat(INDENT), &line, tone);
             }
             page.blank();
         }
@@ -71,7 +71,7 @@ fn age(entry: &Entry) -> String {
         Some((length, unit)) => {
             format!("{} ago", wording::count((seconds / length) as usize, unit))
         }
-        None => "just now".into(),
+        None => "a moment ago".into(),
     }
 }
 
@@ -90,10 +90,14 @@ pub fn journal(entries: &[Entry], style: &Style) -> String {
 /// What `undo` is about to do.
 pub fn undoing(entry: &Entry, speller: &Speller, style: &Style) -> String {
     let mut page = Page::new(style);
-    page.say(&format!("The last fix ran {}.", age(entry)));
+    page.say(&format!("Your last fix was {}.", age(entry)));
     for fix in entry.fixes.iter().rev().filter(|fix| !fix.steps.is_empty()) {
         page.blank();
-        page.hanging("-- ", &format!("Undo: {}", fix.title), Tone::Strong);
+        page.hanging(
+            "-- ",
+            &format!("Undo the fix \"{}\"", fix.title),
+            Tone::Strong,
+        );
         steps(
             &mut page,
             &Step::reversed(&fix.steps),
