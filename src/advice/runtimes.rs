@@ -245,10 +245,11 @@ fn in_next_release(machine: &Inventory, gpu: &Gpu, runtime: Runtime) -> Option<S
     {
         return None;
     }
-    let system = if distribution.id == id {
-        distribution.name.replace(&distribution.version, version)
-    } else {
-        format!("a release that is based on {id} {version}")
+    let (name, installed) = (&distribution.name, &distribution.version);
+    let system = match (distribution.id == id, name.contains(installed)) {
+        (true, true) => name.replace(installed, version),
+        (true, false) => format!("release {version} of {name}"),
+        (false, _) => format!("a release that is based on {id} {version}"),
     };
     Some(format!(
         "Upgrade to {system}, which has {runtime} {release} for {gpu}"
@@ -288,8 +289,9 @@ pub fn in_place_of_clover(machine: &Inventory, gpu: &Gpu, clover: &Icd) -> Vec<F
 pub fn install_with_fallback(machine: &Inventory, gpu: &Gpu) -> Vec<Fix> {
     let mut fixes = install(machine, gpu);
     if fixes.is_empty() {
-        let title =
-            format!("No runtime for this system supports {gpu}: use another GPU, or the CPU");
+        let title = format!(
+            "cl-doctor knows no runtime for {gpu} on this system: use another GPU, or the CPU"
+        );
         fixes.push(Fix::advice(title).kind(FixKind::Workaround));
     }
     fixes.extend(packages::cpu_fallback(machine));

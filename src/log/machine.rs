@@ -1,12 +1,15 @@
 //! Reads what a log shows of its machine: the system and distribution, GPUs, sandbox, and runtimes' versions.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
+use regex::Regex;
 
 use crate::facts::{Clue, Distribution, Facts, GpuInfo, Line, Log, Package, PciId};
-use crate::tables::{FAILURES, GPUS, MODELS, PatternSet, SIGNS, Vendor};
+use crate::plumbing::regex;
+use crate::tables::{FAILURES, GPUS, MODELS, PatternSet, SIGNS, Vendor, version_numbers};
 
 const SYSTEMS: [Clue; 5] = [
     Clue::Android,
@@ -34,8 +37,8 @@ pub struct Reader {
     printed: BTreeMap<usize, usize>,
     named: BTreeMap<usize, usize>,
     models: BTreeMap<usize, Line>,
-    /// `None` where the log names more than one.
-    versions: BTreeMap<usize, Option<String>>,
+    /// The newest that the log names: an older one is a leftover, or what worked before.
+    versions: BTreeMap<usize, String>,
     /// The PCI device ids that the log gives, by vendor id.
     pci_ids: BTreeMap<u16, u16>,
 }
@@ -53,11 +56,11 @@ fn without_paths(text: &str) -> String {
     text.split(' ').filter(|word| !is_path(word)).join(" ")
 }
 
-/// The more exact of two names for one release, such as 6.0 and 6.0.2.
-fn the_same_release((one, other): (String, String)) -> Option<String> {
-    let mut numbers = one.split('.').zip(other.split('.'));
-    let agree = numbers.all(|(ours, theirs)| ours == theirs);
-    agree.then(|| one.max(other))
+/// In "22.04 to 24.04", the second version is the one that is installed.
+fn without_old_versions(text: &str) -> Cow<'_, str> {
+    static CHANGE: LazyLock<Regex> =
+        LazyLock::new(|| regex(r"[0-9][0-9.]*( to | ?(→|[-=]+>) ?)(?<new>[0-9])"));
+    CHANGE.replace_all(text, "$new")
 }
 
 impl Reader {
@@ -70,11 +73,12 @@ impl Reader {
             let number = |part| u16::from_str_radix(id.get(part)?, 16).ok();
             self.pci_ids.extend(number("vendor").zip(number("device")));
         }
+        let text = &*without_old_versions(text);
         let words = without_paths(text);
         let printed = PRINTED.matches(text, |row| !self.printed.contains_key(row));
         let named = NAMED.matches(&words, |row| !self.named.contains_key(row));
         let models = MODELS.matches(&words, |row| !self.models.contains_key(row));
-        let releases = RELEASES.matches(text, |row| self.versions.get(row) != Some(&None));
+        let releases = RELEASES.matches(text, |_| true);
         if [&printed, &named, &models, &releases]
             .iter()
             .all(|rows| rows.is_empty())
@@ -101,13 +105,12 @@ impl Reader {
             }
         }
         for row in releases {
-            let version = RELEASES
-                .get(row)
-                .values(text)
-                .and_then(|mut values| values.remove("version"));
-            let version = version.filter(|_| !SIGNS.change_of_release.is_match(text));
-            let known = self.versions.entry(row).or_insert(version.clone());
-            *known = known.take().zip(version).and_then(the_same_release);
+            let named = RELEASES.get(row).each_values(text);
+            let newest = named
+                .filter_map(|mut values| values.remove("version"))
+                .chain(self.versions.remove(&row))
+                .max_by_key(|version| version_numbers(version));
+            self.versions.extend(newest.map(|version| (row, version)));
         }
     }
 
@@ -147,7 +150,6 @@ impl Reader {
         }
 
         for (row, version) in self.versions {
-            let Some(version) = version else { continue };
             match SIGNS.release[row].package.clone() {
                 Some(name) => facts.packages.push(Package { name, version }),
                 None => facts.hardware.nvidia.version = Some(version),

@@ -47,18 +47,19 @@ impl Reader {
         {
             return;
         }
-        self.read(number, text);
-        self.was_cut = text.ends_with('\\');
+        let is_cut = text.ends_with('\\');
+        self.read(number, text, is_cut);
+        self.was_cut = is_cut;
     }
 
-    fn read(&mut self, number: usize, text: &str) {
+    fn read(&mut self, number: usize, text: &str, is_cut: bool) {
         let text: String = text
             .chars()
             .filter(|c| !matches!(c, '\\' | '`'))
             .take(MAX_CHARS)
             .collect();
         let Some(row) = ROW.captures(&text) else {
-            return self.extend_open(&text);
+            return self.extend_open(&text, is_cut);
         };
         let part = |name| row.name(name).map(|part| part.as_str());
         self.open = None;
@@ -77,7 +78,7 @@ impl Reader {
                 fix: String::new(),
             });
             self.open = Some(Open::Summary);
-            self.extend_open(summary);
+            self.extend_open(summary, is_cut);
         } else if let Some(last) = self.findings.last_mut() {
             if let Some(check) = part("explained").filter(|_| last.check.is_empty()) {
                 last.check = check.into();
@@ -86,18 +87,18 @@ impl Reader {
             } else if let Some(title) = part("fix").filter(|_| last.fix.is_empty()) {
                 last.fix = part("workaround").unwrap_or_default().trim().into();
                 self.open = Some(Open::Fix);
-                self.extend_open(title);
+                self.extend_open(title, is_cut);
             }
         }
     }
 
     /// A summary ends with a full stop, and the title of a fix before its labels in brackets.
-    fn extend_open(&mut self, text: &str) {
+    fn extend_open(&mut self, text: &str, is_cut: bool) {
         let (Some(open), Some(last)) = (&self.open, self.findings.last_mut()) else {
             return;
         };
         let (whole, part, has_ended) = match open {
-            Open::Summary => (&mut last.summary.text, text, text.ends_with('.')),
+            Open::Summary => (&mut last.summary.text, text, text.ends_with('.') && !is_cut),
             Open::Fix => {
                 let title = LABELS.split(text).next().unwrap_or_default();
                 (&mut last.fix, title, title != text)

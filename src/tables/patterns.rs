@@ -241,18 +241,27 @@ impl Pattern {
     }
 
     pub fn values(&self, text: &str) -> Option<Values> {
-        let captures = self.regex_for(text)?.captures_iter(text).next()?;
-        let value = |name: &str| {
-            let captured = &text.as_bytes()[captures.get_group_by_name(name)?];
-            Some((
-                name.to_owned(),
-                String::from_utf8_lossy(captured).into_owned(),
-            ))
-        };
-        let names = captures
-            .group_info()
-            .all_names()
-            .filter_map(|(_, _, name)| name);
-        Some(names.filter_map(value).collect())
+        self.each_values(text).next()
+    }
+
+    /// The named groups of each match.
+    pub fn each_values(&self, text: &str) -> impl Iterator<Item = Values> {
+        let regex = self.regex_for(text).into_iter();
+        regex
+            .flat_map(move |regex| regex.captures_iter(text))
+            .map(move |captures| {
+                let value = |name: &str| {
+                    let captured = &text.as_bytes()[captures.get_group_by_name(name)?];
+                    Some((
+                        name.to_owned(),
+                        String::from_utf8_lossy(captured).into_owned(),
+                    ))
+                };
+                let names = captures
+                    .group_info()
+                    .all_names()
+                    .filter_map(|(_, _, name)| name);
+                names.filter_map(value).collect()
+            })
     }
 }

@@ -20,7 +20,7 @@ pub struct Signs {
     pub clue: Vec<Sign>,
     pub distribution: Vec<Sign>,
     pub release: Vec<ReleaseRow>,
-    pub change_of_release: Pattern,
+
     pub pci_id: Pattern,
     pub listing: Vec<ListingRow>,
 }

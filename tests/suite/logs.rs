@@ -223,7 +223,12 @@ fn a_post_with_no_output_gets_one_line() {
 #[test]
 fn a_pasted_report_gets_its_own_findings_back() {
     let scratch = Scratch::new();
-    for name in ["icd-crlf", "driver-crashes", "simulated-nvidia-uvm"] {
+    for name in [
+        "icd-crlf",
+        "driver-crashes",
+        "loader-shadowed",
+        "simulated-nvidia-uvm",
+    ] {
         let saved =
             std::fs::read(crate::scratch::project(&format!("tests/saved/{name}.json"))).unwrap();
         scratch.write("r.json", saved);
