@@ -51,11 +51,15 @@ pub fn main() -> ExitCode {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::from(1),
         Err(error) => {
-            // If even this cannot be written, the exit status still tells.
             let message = report::inert(&format!("cl-doctor: {error:#}")).to_string();
             let width = terminal_size::terminal_size_of(std::io::stderr())
                 .map_or(usize::MAX, |(width, _)| width.0.into());
-            let _ = writeln!(std::io::stderr(), "{}", textwrap::fill(&message, width));
+            // If even this cannot be written, the exit status still tells.
+            let _ = writeln!(
+                std::io::stderr(),
+                "{}",
+                report::wrap(&message, width).join("\n")
+            );
             ExitCode::from(2)
         }
     }

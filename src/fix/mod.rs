@@ -34,8 +34,8 @@ struct Fixer<'a> {
     entry: Entry,
     /// The fixes that have been tried, by title and commands.
     tried: HashSet<(String, Vec<String>)>,
-    /// Commands that the user has to type, since no process can change its caller's shell.
-    for_the_shell: Vec<String>,
+    /// What the user has to type, since no process can change its caller's shell.
+    for_the_shell: Vec<Step>,
     afterwards: Option<Afterwards>,
     has_stopped: bool,
 }
@@ -79,7 +79,7 @@ pub fn fix(cli: &Cli, gates: &Gates, style: &Style) -> anyhow::Result<bool> {
             if fixer.works(&seen) {
                 fixer
                     .talk
-                    .say(&format!("OpenCL works in {place}."), Tone::Faint)?;
+                    .say(&format!("Nothing more is needed for {place}."), Tone::Faint)?;
             }
             facts = fixer.mend(place, seen)?;
         }
@@ -166,7 +166,7 @@ impl Fixer<'_> {
     ) -> anyhow::Result<Option<Facts>> {
         self.talk
             .print(&report::text::plan(diagnosis, fix, self.talk.style))?;
-        let changes_files = fix.bash.steps.iter().any(|step| step.role != Role::Session);
+        let changes_files = fix.bash.changes_files();
         let consent = match changes_files {
             true => self.talk.ask("Apply this fix?", needs_a_person(fix))?,
             false => Consent::Unattended,
@@ -221,8 +221,7 @@ impl Fixer<'_> {
                 .steps
                 .iter()
                 .filter(|step| step.role == Role::Session);
-            self.for_the_shell
-                .extend(typed.map(|step| step.operation.subject().to_owned()));
+            self.for_the_shell.extend(typed.cloned());
         }
         if changes_files {
             self.talk.say("Done.", Tone::Good)?;
@@ -285,6 +284,29 @@ impl Fixer<'_> {
         Ok(())
     }
 
+    /// The journal does not hold what the user types, so the way back is given here.
+    fn say_what_to_type(&self) -> anyhow::Result<()> {
+        let back = Step::reversed(&self.for_the_shell);
+        let parts = [
+            (
+                &self.for_the_shell,
+                "cl-doctor cannot change this terminal's settings, so type this yourself:",
+                Tone::Strong,
+            ),
+            (
+                &back,
+                "Only if you want the old settings back later, type:",
+                Tone::Faint,
+            ),
+        ];
+        for (steps, lead, tone) in parts.into_iter().filter(|(steps, ..)| !steps.is_empty()) {
+            self.talk.say(lead, tone)?;
+            self.talk
+                .command(&steps.iter().map(|step| step.operation.subject()).join("; "))?;
+        }
+        Ok(())
+    }
+
     fn conclude(&self, facts: &Facts) -> anyhow::Result<bool> {
         let talk = &self.talk;
         let diagnosis = diagnose(facts, self.gates);
@@ -309,7 +331,7 @@ impl Fixer<'_> {
             && diagnosis.verdict == Verdict::Healthy
         {
             talk.say(
-                "One step is left, and then OpenCL is healthy in this terminal.",
+                "OpenCL will be healthy in this terminal once you type the command below.",
                 Tone::Good,
             )?;
         } else if is_settled {
@@ -332,13 +354,7 @@ impl Fixer<'_> {
                 Tone::Strong,
             )?;
         }
-        if !self.for_the_shell.is_empty() {
-            talk.say(
-                "cl-doctor cannot change this terminal's settings, so type this yourself:",
-                Tone::Strong,
-            )?;
-            talk.command(&self.for_the_shell.iter().join("; "))?;
-        }
+        self.say_what_to_type()?;
         if self
             .entry
             .fixes

@@ -27,7 +27,7 @@ pub fn undo(options: &Options, style: &Style) -> anyhow::Result<bool> {
     let Some(file) = files.last() else {
         talk.say("There is nothing to undo.", Tone::Plain)?;
         talk.say(
-            "If you pasted an `export` or `unset` command, a new terminal starts without it.",
+            "`undo` takes back what `fix` changed. It cannot take back a command that you typed.",
             Tone::Faint,
         )?;
         // Root and each account have journals of their own.
@@ -65,7 +65,11 @@ pub fn undo(options: &Options, style: &Style) -> anyhow::Result<bool> {
         .iter()
         .flat_map(|fix| Step::reversed(&fix.steps))
         .collect_vec();
-    if !steps.is_empty() && talk.ask("Undo this?", None)? == Consent::Refused {
+    let question = match steps.is_empty() {
+        true => "This fix cannot be undone. Take it off the list of fixes to undo?",
+        false => "Undo this?",
+    };
+    if talk.ask(question, None)? == Consent::Refused {
         talk.say("Nothing was changed.", Tone::Plain)?;
         return Ok(false);
     }
@@ -93,7 +97,7 @@ pub fn undo(options: &Options, style: &Style) -> anyhow::Result<bool> {
             Tone::Faint,
         )?;
     }
-    Ok(outcome == Outcome::Done)
+    Ok(outcome == Outcome::Done && !steps.is_empty())
 }
 
 pub(super) fn take_back_last(

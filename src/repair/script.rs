@@ -21,6 +21,11 @@ pub struct Script {
 }
 
 impl Script {
+    /// If not, all of it is for the user to type into their own shell.
+    pub fn changes_files(&self) -> bool {
+        self.steps.iter().any(|step| step.role != Role::Session)
+    }
+
     /// `fix` can carry it out. A step that needs root in the user's own shell is beyond it.
     pub fn can_be_applied(&self) -> bool {
         let is_by_hand = |step: &Step| {

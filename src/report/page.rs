@@ -1,5 +1,6 @@
 //! Lays text out for a terminal: width, colour and locale.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use owo_colors::OwoColorize;
@@ -20,6 +21,15 @@ fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
     static WORD: LazyLock<Regex> =
         LazyLock::new(|| regex(r"(`[^`]{1,28}`|\([0-9]+ [a-z]+\)|[^ ])* *"));
     Box::new(WORD.find_iter(line).map(|word| Word::from(word.as_str())))
+}
+
+/// Wraps at spaces, so that a path can be copied.
+pub fn wrap(text: &str, width: usize) -> Vec<Cow<'_, str>> {
+    let options = textwrap::Options::new(width)
+        .break_words(false)
+        .word_separator(textwrap::WordSeparator::Custom(words))
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::wrap(text, options)
 }
 
 pub struct Style {
@@ -132,15 +142,10 @@ impl<'a> Page<'a> {
         self.line(&format!("{:indent$}{command}", ""));
     }
 
-    /// Wraps at spaces, so that a path can be copied.
     pub fn hanging(&mut self, lead: &str, text: &str, tone: Tone) {
         let indent = display_width(lead);
-        let options = textwrap::Options::new(room(self.style.width, indent))
-            .break_words(false)
-            .word_separator(textwrap::WordSeparator::Custom(words))
-            .word_splitter(textwrap::WordSplitter::NoHyphenation);
         let mut lead = lead.to_owned();
-        for line in textwrap::wrap(&self.printable(text), options) {
+        for line in wrap(&self.printable(text), room(self.style.width, indent)) {
             self.unwrapped(&lead, &line, tone);
             lead = " ".repeat(indent);
         }

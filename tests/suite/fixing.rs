@@ -295,7 +295,7 @@ fn an_added_line_goes_through_a_link_and_is_named_once_it_is_changed() {
     scratch
         .shell("cl-doctor fix --yes && test -L $HOME/.profile && bash -lc minimal")
         .exits(0)
-        .says("One step is left");
+        .says("once you type the command below");
     scratch
         .shell("cl-doctor")
         .says("RUSTICL_ENABLE is wrong only in this terminal");
@@ -331,6 +331,32 @@ fn undo_does_not_claim_what_has_no_inverse() {
     scratch.write("journal", entry.to_string());
     scratch
         .shell(&format!("cat journal >{file}; cl-doctor undo --yes"))
-        .exits(0)
+        .exits(1)
         .says("That fix cannot be undone");
+}
+
+#[test]
+fn a_fault_of_this_shell_alone_gets_a_line_to_type_and_one_that_goes_back() {
+    let scratch = account("pocl");
+    let run = |command: &str| {
+        scratch
+            .shell(&format!("export OCL_ICD_VENDORS=/gone; {command}"))
+            .stdout
+    };
+    assert!(!run("cl-doctor").contains("done for you"));
+    let said = run("cl-doctor fix");
+    let typed: Vec<_> = said
+        .lines()
+        .filter_map(|line| line.strip_prefix("    "))
+        .collect();
+    let [.., there, back] = typed[..] else {
+        panic!("{said}")
+    };
+    assert_eq!(
+        run(&format!(
+            "{there}; minimal >/dev/null && {back} && echo $OCL_ICD_VENDORS"
+        )),
+        "/gone\n",
+        "{said}"
+    );
 }
