@@ -77,9 +77,11 @@ pub fn fix(cli: &Cli, gates: &Gates, style: &Style) -> anyhow::Result<bool> {
             let seen = fixer.checker.diagnose(place)?;
             fixer.take_back_what_did_not_last(place, &seen)?;
             if fixer.works(&seen) {
-                fixer
-                    .talk
-                    .say(&format!("Nothing more is needed for {place}."), Tone::Faint)?;
+                let good_news = match fixer.for_the_shell.is_empty() {
+                    true => format!("OpenCL works in {place} too."),
+                    false => format!("In {place}, OpenCL will work without that command."),
+                };
+                fixer.talk.say(&good_news, Tone::Faint)?;
             }
             facts = fixer.mend(place, seen)?;
         }

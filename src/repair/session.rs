@@ -161,7 +161,7 @@ impl<'a> Writer<'a> {
         if let Some(rest) = os::without_entries(name, &list, entries) {
             self.type_in(&Setting::Set(name, &rest), self.as_found(name));
             self.variables.0.insert(name.into(), rest);
-            self.note(format!("The command lists what stays in {name}."));
+            self.note(format!("The command keeps the rest of {name}."));
         } else {
             self.type_in(&Setting::Unset(name), self.as_found(name));
         }

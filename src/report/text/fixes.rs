@@ -23,7 +23,7 @@ impl Screen<'_> {
         } else {
             fix.reach
         };
-        let labels = wording::labels(fix, reach).join(self.page.symbol(" · ", ", "));
+        let labels = wording::labels(fix, reach).join(self.page.symbol(" · ", " | "));
         let tone = if fix.confidence == Confidence::Verified {
             Tone::Good
         } else {
