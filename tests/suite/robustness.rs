@@ -129,7 +129,7 @@ fn every_command_survives_a_closed_pipe_and_tells_of_a_full_disk() {
 #[test]
 fn twenty_runs_at_once_agree() {
     let scratch = Scratch::with("mock good; mock bad fault=crash stage=build");
-    scratch.shell("for i in $(seq 20); do cl-doctor >out$i & done; wait; md5sum out* | cut -c1-32 | uniq -c; cat out1").says("20 ").says("[verified,");
+    scratch.shell("for i in $(seq 20); do cl-doctor >out$i & done; wait; md5sum out* | cut -c1-32 | uniq -c; cat out1").says("20 ").says("[verified |");
 }
 
 #[test]
@@ -170,7 +170,7 @@ fn the_search_finds_one_entry_among_hundreds() {
         .shell("cl-doctor")
         .exits(1)
         .says("lib77 out of LD_LIBRARY_PATH")
-        .says("[verified,");
+        .says("[verified |");
     assert!(
         ran.stdout.contains("lib76:")
             && ran.stdout.contains("lib78:")
