@@ -11,8 +11,7 @@ use rustix::process::{Pid, Signal};
 
 use super::{Collector, Root, profiles, sandbox};
 use crate::facts::{Environment, ProfileLine, Session, Shell, Startup, os};
-use crate::plumbing::ends_within;
-use crate::plumbing::temporary_folders;
+use crate::plumbing::{ends_within, temporary_folders};
 use crate::tables::{VARIABLES, Wildcards};
 
 const DEADLINE: Duration = Duration::from_secs(10);

@@ -7,7 +7,6 @@ use itertools::Itertools;
 use super::fold::fold;
 use super::messages;
 use crate::checks::CHECKS;
-
 use crate::model::{Check, CheckId, Finding, Inventory, Link, Role, Search, Target};
 use crate::repair;
 

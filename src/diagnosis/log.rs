@@ -7,8 +7,7 @@ use itertools::Itertools;
 
 use super::{Gates, RankedFix, Reported};
 use crate::advice::{adapt::adapt, guesses, messages as advice};
-use crate::checks::CHECKS;
-use crate::checks::find;
+use crate::checks::{CHECKS, find};
 use crate::facts::{Log, STANDARD_VENDORS, os};
 use crate::model::{Finding, Fix, Inventory, LoggedFailure, Message, Role, Severity, messages};
 use crate::tables::{Given, Situation};

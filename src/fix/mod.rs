@@ -286,27 +286,13 @@ impl Fixer<'_> {
         Ok(())
     }
 
-    /// The journal does not hold what the user types, so the way back is given here.
-    fn say_what_to_type(&self) -> anyhow::Result<()> {
-        let back = Step::reversed(&self.for_the_shell);
-        let parts = [
-            (
-                &self.for_the_shell,
-                "cl-doctor cannot change this terminal's settings, so type this yourself:",
-                Tone::Strong,
-            ),
-            (
-                &back,
-                "Only if you want the old settings back later, type:",
-                Tone::Faint,
-            ),
-        ];
-        for (steps, lead, tone) in parts.into_iter().filter(|(steps, ..)| !steps.is_empty()) {
-            self.talk.say(lead, tone)?;
-            self.talk
-                .command(&steps.iter().map(|step| step.operation.subject()).join("; "))?;
+    fn ask_to_type(&self, lead: &str, tone: Tone, steps: &[Step]) -> anyhow::Result<()> {
+        if steps.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        self.talk.say(lead, tone)?;
+        let mut commands = steps.iter().map(|step| step.operation.subject());
+        self.talk.command(&commands.join("; "))
     }
 
     fn conclude(&self, facts: &Facts) -> anyhow::Result<bool> {
@@ -356,7 +342,17 @@ impl Fixer<'_> {
                 Tone::Strong,
             )?;
         }
-        self.say_what_to_type()?;
+        self.ask_to_type(
+            "cl-doctor cannot change this terminal's settings, so type this yourself:",
+            Tone::Strong,
+            &self.for_the_shell,
+        )?;
+        // The journal does not hold what the user types, so the way back is given here.
+        self.ask_to_type(
+            "Only if you want the old settings back later, type:",
+            Tone::Faint,
+            &Step::reversed(&self.for_the_shell),
+        )?;
         if self
             .entry
             .fixes

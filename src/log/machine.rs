@@ -105,8 +105,9 @@ impl Reader {
             }
         }
         for row in releases {
-            let named = RELEASES.get(row).each_values(text);
-            let newest = named
+            let newest = RELEASES
+                .get(row)
+                .each_values(text)
                 .filter_map(|mut values| values.remove("version"))
                 .chain(self.versions.remove(&row))
                 .max_by_key(|version| version_numbers(version));

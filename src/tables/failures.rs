@@ -37,7 +37,6 @@ pub struct Failures {
     pub opencl: Pattern,
     pub failure: Pattern,
     pub death: Pattern,
-
     pub no_failure: Pattern,
     pub source_code: Pattern,
     pub sentence: Pattern,

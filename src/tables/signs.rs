@@ -20,7 +20,6 @@ pub struct Signs {
     pub clue: Vec<Sign>,
     pub distribution: Vec<Sign>,
     pub release: Vec<ReleaseRow>,
-
     pub pci_id: Pattern,
     pub listing: Vec<ListingRow>,
 }

@@ -63,10 +63,10 @@ pub fn render(diagnosis: &Diagnosis, style: &Style, offer: Option<&str>) -> Stri
     for (number, fix) in (1..).zip(fixes) {
         screen.fix(&format!("{number}. "), fix, &mut told);
     }
-    let can_be_applied = |fix: &RankedFix| {
+    let is_worth_offering = |fix: &RankedFix| {
         fix.severity > Severity::Note && fix.bash.can_be_applied() && fix.bash.changes_files()
     };
-    if let Some(offer) = offer.filter(|_| diagnosis.fixes.iter().any(can_be_applied)) {
+    if let Some(offer) = offer.filter(|_| diagnosis.fixes.iter().any(is_worth_offering)) {
         screen.page.blank();
         screen.page.paragraph(
             0,
