@@ -51,15 +51,11 @@ pub fn main() -> ExitCode {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::from(1),
         Err(error) => {
-            let message = report::inert(&format!("cl-doctor: {error:#}")).to_string();
-            let width = terminal_size::terminal_size_of(std::io::stderr())
-                .map_or(usize::MAX, |(width, _)| width.0.into());
+            let style = commands::style::of_errors();
+            let mut page = report::Page::new(&style);
+            page.say(&format!("cl-doctor: {error:#}"));
             // If even this cannot be written, the exit status still tells.
-            let _ = writeln!(
-                std::io::stderr(),
-                "{}",
-                report::wrap(&message, width).join("\n")
-            );
+            let _ = write!(std::io::stderr(), "{}", page.finish());
             ExitCode::from(2)
         }
     }

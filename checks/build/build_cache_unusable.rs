@@ -33,16 +33,20 @@ fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
     } else {
         "kernels"
     };
-    let place = if blocker == path { "it" } else { blocker };
-    let summary =
-        format!("PoCL cannot build {which} in its cache folder {path}: {place} {problem}.");
+    let summary = if blocker == path {
+        format!("PoCL cannot build {which}, because its cache folder {path} {problem}.")
+    } else {
+        format!(
+            "PoCL cannot build {which}: its cache folder is {path}, but \"{blocker}\" {problem}."
+        )
+    };
     let mut finding = Finding::warning(path, summary).local();
     if let Some(name) = &cache.variable
         && (name != "HOME" || !os::is_within(blocker, path))
     {
         finding
             .evidence
-            .push(format!("The path comes from {name}."));
+            .push(format!("The variable {name} decides where the cache goes."));
     }
     if problem == CacheProblem::Denied {
         finding.evidence.push(permissions::describe(&cache.nearest));

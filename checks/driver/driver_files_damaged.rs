@@ -31,8 +31,8 @@ fn finding(machine: &Inventory, icd: &Icd) -> Option<Finding> {
     let first = damaged.first()?;
     let (label, package) = (icds::driver_label(icd), &first.package);
     let summary = match first.files.first() {
-        Some((path, defect)) => {
-            format!("{label} needs {path}, from the package {package}, but that file is {defect}.")
+        Some((_, defect)) => {
+            format!("{label} depends on the package {package}, which has {defect} files.")
         }
         None => format!("{label} depends on the package {package}, which is not installed."),
     };
@@ -93,13 +93,14 @@ fn describe(damage: &Damage) -> String {
         .map(|(_, defect)| defect.to_string())
         .unique()
         .join(" or ");
-    let names = damage
-        .files
-        .iter()
-        .map(|(path, _)| os::file_name(path))
+    let mut paths = damage.files.iter().map(|(path, _)| path.as_str());
+    let (first, package) = (paths.next().unwrap_or_default(), &damage.package);
+    let names = [first]
+        .into_iter()
+        .chain(paths.map(os::file_name))
         .join(", ");
-    format!(
-        "These files of {} are {defects} ({} in all): {names}",
-        damage.package, damage.count
-    )
+    match damage.count.saturating_sub(damage.files.len()) {
+        0 => format!("These files of {package} are {defects}: {names}."),
+        more => format!("These files of {package} are {defects}: {names} and {more} more."),
+    }
 }

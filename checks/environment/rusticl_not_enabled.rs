@@ -66,8 +66,8 @@ fn summary(machine: &Inventory, what: &str, drivers: &[&str]) -> String {
     };
     let drivers = drivers.iter().unique().join(" and ");
     format!(
-        "{RUSTICL_ENABLE} {state}, and Mesa's rusticl uses {what} only when that variable \
-         includes {drivers}."
+        "Mesa's rusticl does not use {what} unless the variable {RUSTICL_ENABLE} includes \
+         {drivers}, and that variable {state}."
     )
 }
 

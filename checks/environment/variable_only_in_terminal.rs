@@ -41,16 +41,12 @@ fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
     });
 
     let names = needed.iter().map(|(name, _)| name).join(" and ");
-    let places = needed
-        .iter()
-        .filter_map(|(name, _)| terminal.setters.get(*name)?.last());
-    let evidence = places.map(|line| format!("It is set in {} line {}.", line.file, line.line));
     let file = terminal
         .file
         .as_ref()
         .map_or("the shell's start-up file", |file| &file.path);
     let summary = format!(
-        "{} works only with {names}, which is set in {file}, a file that programs from the desktop's menu never read.",
+        "{} works in a terminal, but not for programs that you start from the desktop's menu.",
         lost.iter()
             .map(|device| device.to_string())
             .unique()
@@ -63,7 +59,9 @@ fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
     let fix = fix.kind(FixKind::Cleanup).afterwards(Afterwards::LogIn);
     Some(
         Finding::warning(&names, summary)
-            .evidence(evidence)
+            .evidence([format!(
+                "It needs {names}, and only terminals get that from {file}."
+            )])
             .fix(fix),
     )
 }

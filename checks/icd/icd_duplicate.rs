@@ -12,7 +12,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
     let mut groups: Vec<Vec<&Icd>> = Vec::new();
     for icd in machine.view.icds.iter().filter(|icd| icd.would_load()) {
         let has_twin =
-            |group: &&mut Vec<&Icd>| group.iter().any(|other| are_twins(machine, icd, other));
+            |group: &&mut Vec<&Icd>| group.iter().any(|other| machine.are_twins(icd, other));
         match groups.iter_mut().find(has_twin) {
             Some(group) => group.push(icd),
             None => groups.push(vec![icd]),
@@ -23,32 +23,6 @@ fn check(machine: &Inventory) -> Vec<Finding> {
         .into_iter()
         .map(|group| finding(machine, group))
         .collect()
-}
-
-/// Whether two ICD files name one library, or two copies of it that list the same devices.
-fn are_twins(machine: &Inventory, a: &Icd, b: &Icd) -> bool {
-    let Some((first, second)) = a.driver().zip(b.driver()) else {
-        return false;
-    };
-    if first.real_path == second.real_path {
-        return true;
-    }
-    if first.soname.is_none() || first.soname != second.soname {
-        return false;
-    }
-    let listing = |icd| {
-        machine
-            .devices_of(icd)
-            .map(|device| {
-                (
-                    &device.platform.name,
-                    &device.platform.version,
-                    &device.info.name,
-                )
-            })
-            .collect_vec()
-    };
-    machine.has_device_from(a) && listing(a) == listing(b)
 }
 
 fn finding(machine: &Inventory, mut group: Vec<&Icd>) -> Finding {
@@ -88,10 +62,11 @@ fn finding(machine: &Inventory, mut group: Vec<&Icd>) -> Finding {
             format!("{same}, though no device is listed twice through this loader."),
         );
     }
-    let summary = format!(
-        "{same}, so each of its devices is listed {} times.",
-        group.len()
-    );
+    let times = match group.len() {
+        2 => "twice".into(),
+        count => format!("{count} times"),
+    };
+    let summary = format!("{same}, so programs see each of its devices {times}.");
     let actions = extra.iter().map(|icd| icds::disabling(icd));
     let fix = Fix::likely(format!("Disable the duplicate {names}"), actions);
     Finding::warning(subject, summary).fix(fix.kind(FixKind::Cleanup))

@@ -32,7 +32,7 @@ fn check(machine: &Inventory, icd: &Icd) -> Option<Finding> {
     let problem = if name.contains('/') {
         "does not exist"
     } else {
-        "the dynamic linker does not find"
+        "cannot be found"
     };
     let summary = format!("{source} points to {name}, which {problem}.");
     let mut finding = Finding::warning(icd.path(), summary);

@@ -17,7 +17,9 @@ fn check(machine: &Inventory, icd: &Icd) -> Option<Finding> {
     let flaw = flaw(&os::bytes(content));
     let summary = format!("{path} has {flaw}, so the loader cannot find the driver.");
     let quoted: String = content.chars().take(MAX_QUOTED_CHARS).collect();
-    let finding = Finding::warning(path, summary).evidence([format!("It holds: \"{quoted}\"")]);
+    let finding = Finding::warning(path, summary).evidence([format!(
+        "Its text, with hidden characters shown, is: \"{quoted}\""
+    )]);
     if machine.view.is_registered(library) {
         return Some(finding.fix(disable(machine, icd)));
     }

@@ -54,7 +54,7 @@ fn for_other_architecture(architecture: &str) -> Finding {
 
 fn fixes(machine: &Inventory) -> Vec<Fix> {
     if let Some(found) = machine.ask.configured_library(LOADER_NAME) {
-        let title = "Refresh the dynamic linker's cache, which does not list the loader";
+        let title = "Refresh the system's list of libraries, which lacks the loader";
         return libraries::refresh_cache(machine, title, LOADER_NAME, found);
     }
     let mut install = Fix::likely(

@@ -14,8 +14,9 @@ fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
         None => "the boot parameters".into(),
     };
     let (name, text) = (&gpu.name, &block.text);
-    let summary =
-        format!("{name} has no driver: {module} is blacklisted by \"{text}\" in {place}.");
+    let summary = format!(
+        "{name} has no driver: the kernel module {module} is blocked by \"{text}\" in {place}."
+    );
     Some(
         gpu.finding(module.name(), summary)
             .fix(fix(machine, module, block)),

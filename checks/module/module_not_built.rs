@@ -10,8 +10,9 @@ fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
         return None;
     };
     let (known, kernel) = (&machine.hardware.modules, &machine.system.kernel);
-    let summary =
-        format!("{gpu} has no driver: {module} is not built for the running kernel, {kernel}.");
+    let summary = format!(
+        "{gpu} has no driver: the kernel module {module} is not built for the running kernel, {kernel}."
+    );
     let mut finding = gpu.finding(module.name(), summary);
 
     let files = known.files.iter().filter(|file| file.module == module);

@@ -10,7 +10,7 @@ fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
         return None;
     };
     let summary = format!(
-        "{gpu} has no driver: {module} is not loaded, most likely because Secure Boot does not trust it."
+        "{gpu} has no driver: the kernel module {module} is not loaded, most likely because Secure Boot does not trust it."
     );
     let evidence = format!(
         "The file is {}, built outside the kernel's own tree.",

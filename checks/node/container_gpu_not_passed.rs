@@ -17,8 +17,8 @@ fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
     let place = if is_sandbox { "sandbox" } else { "container" };
     let missing = gpu.missing_nodes();
     let first = missing.first()?;
-    let nodes = missing.join(" or ");
-    let summary = format!("This {place} was not given {nodes}, which {gpu} needs.");
+    let nodes = missing.join(", ");
+    let summary = format!("This {place} was not given what {gpu} needs: {nodes}.");
     let mut finding = gpu
         .finding(*first, summary)
         .fix(fix(container, gpu, &missing));

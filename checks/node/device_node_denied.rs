@@ -63,7 +63,7 @@ fn why_and_fix(machine: &Inventory, node: &PathInfo) -> (String, Fix) {
     };
     let (gid, mode) = (node.gid, node.mode);
     let why = format!(
-        "it is for the group {gid} (mode {mode:04o}), and this process is not in that group"
+        "it belongs to the group {gid} (permissions {mode:04o}), and this process is not in that group"
     );
     (why, pass_group(container, node))
 }
@@ -120,7 +120,7 @@ fn pass_group(container: Container, node: &PathInfo) -> Fix {
 
 fn on_host(machine: &Inventory, node: &PathInfo) -> (String, Fix) {
     let ownership = format!(
-        "it is for the group {} (mode {:04o})",
+        "it belongs to the group {} (permissions {:04o})",
         group_of(node),
         node.mode
     );
@@ -140,7 +140,7 @@ fn on_host(machine: &Inventory, node: &PathInfo) -> (String, Fix) {
             None => format!("Join the group {group}, which has access to the GPU"),
         };
         let fix = Fix::likely(title, [Action::JoinGroup(group.clone())]);
-        let why = format!("{ownership}, and the account is not in that group");
+        let why = format!("{ownership}, and this account is not in that group");
         return (why, fix.afterwards(Afterwards::LogIn));
     }
     if node.path.contains("nvidia") {

@@ -66,6 +66,6 @@ fn switch_on(
     let fix = Fix::likely(format!("Turn on {} in {runtime}", feature.name), actions);
     Some(
         fix.confidence(Confidence::Verified)
-            .note("In a trial of this change, the program's kernel built."),
+            .note("In a test of this fix, the program's kernel built."),
     )
 }

@@ -28,7 +28,7 @@ fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
 
     let names = needed.iter().map(|(name, _)| name).join(" and ");
     let summary = format!(
-        "OpenCL needs {names}, which is set in this shell but does not reach {}.",
+        "OpenCL needs {names}, which is set in this terminal but does not reach {}.",
         machine.program_name()
     );
     let fix = Fix::likely(format!("Pass {names} on"), restoring(&needed));

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{dry_run, icds, launchers, modules, packages, private, services};
-use crate::facts::{Icd, os};
+use crate::facts::Icd;
 use crate::model::{Action, Finding, Fix, FixKind, Inventory, Reach};
 use crate::repair;
 
@@ -74,29 +74,24 @@ fn state_the_loss(machine: &Inventory, fix: &mut Fix, lost: &[&Icd]) {
     let Some(reach) = machine.reach(&fix.actions) else {
         return;
     };
-    fix.title = format!("Workaround: {}", fix.title);
+    fix.title.insert_str(0, Fix::WORKAROUND);
     let who = match reach {
-        Reach::Shell => "Programs started from this shell lose",
+        Reach::Shell => "Programs started from this terminal lose",
         Reach::Account => "Your own programs lose",
         Reach::Program => "This program loses",
         Reach::Machine => "Every account and service on this machine loses",
     };
-    let mut what = Vec::new();
-    for icd in lost {
-        what.extend(machine.devices_of(icd).map(|device| device.to_string()));
-        if !machine.has_device_from(icd) {
-            what.push(format!(
-                "{} (which gives no device now anyway)",
-                os::file_name(icd.library_name().unwrap_or(icd.path()))
-            ));
-        }
-    }
-    let what = if what.is_empty() {
-        "that driver's devices".into()
-    } else {
-        what.iter().unique().join(" and ")
+    let devices = lost.iter().flat_map(|icd| machine.devices_of(icd));
+    let loss = match devices
+        .map(|device| device.to_string())
+        .unique()
+        .join(" and ")
+    {
+        _ if !machine.is_probed() => format!("{who} its devices."),
+        devices if devices.is_empty() => "It gives you no device now.".into(),
+        devices => format!("{who} {devices}."),
     };
     fix.notes.push(format!(
-        "This turns the driver off, and does not repair it. {who} {what}. To use the driver again, update or reinstall it."
+        "This turns that driver off, and does not repair it. {loss} To use the driver again, update or reinstall it."
     ));
 }

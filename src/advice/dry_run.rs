@@ -47,7 +47,7 @@ pub fn vet(machine: &Inventory, severity: Severity, mut fix: Fix) -> Option<Fix>
     }
     if let Some(refusal) = install.dry_run.and_then(|dry_run| dry_run.refusal.as_ref()) {
         fix = fix.guess().note(format!(
-            "In a dry run, the package manager refused this: {refusal}"
+            "In a test, the package manager refused this: {refusal}"
         ));
     }
     Some(fix)
@@ -103,7 +103,12 @@ fn describe(install: &Install, dry_run: &Transaction) -> Option<String> {
         1 => parts.push("1 other package".into()),
         count => parts.push(format!("{count} other packages")),
     }
-    (!parts.is_empty()).then(|| format!("In a dry run, this installs {}.", parts.join(" and ")))
+    let last = parts.pop()?;
+    let all = match parts.join(", ") {
+        first if first.is_empty() => last,
+        first => format!("{first} and {last}"),
+    };
+    Some(format!("This installs {all}."))
 }
 
 fn some_of(names: &[String]) -> String {

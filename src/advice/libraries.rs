@@ -54,7 +54,8 @@ pub fn bypass(machine: &Inventory, library: &Library, spare: &str) -> Vec<Fix> {
                 entry
             };
             let action = Action::remove("LD_LIBRARY_PATH", &[entry]);
-            let drop = Fix::likely(format!("Take {what} out of LD_LIBRARY_PATH"), [action]);
+            let drop = Fix::likely(format!("Take {what} out of LD_LIBRARY_PATH"), [action])
+                .note("If that folder has other libraries, programs stop using those too.");
             // A program may need the folder's other libraries, and no trial would notice their
             // loss.
             let kind = if machine.facts.program.is_some() {
@@ -179,7 +180,12 @@ pub fn provide(machine: &Inventory, lookup: &Lookup, needed_by: &str) -> Vec<Fix
         .libraries(os::file_name(name))
         .map_or(&[][..], Vec::as_slice);
     if let Some(found) = copies.iter().find(|found| found.configured) {
-        return refresh_cache(machine, "Refresh the dynamic linker's cache", name, found);
+        return refresh_cache(
+            machine,
+            "Refresh the system's list of libraries",
+            name,
+            found,
+        );
     }
     if let Some(relink) = relink_nvidia(machine, copies) {
         return vec![relink];
@@ -231,7 +237,7 @@ fn use_copy(machine: &Inventory, name: &str, copy: &str) -> Option<Fix> {
         ));
     }
     let note = format!(
-        "The whole of {folder} would hide the system's {}.",
+        "Only this one file is linked, since other files in {folder} would hide system libraries such as {}.",
         hidden.join(", ")
     );
     let fix = link_privately(machine, &[(name, copy)])?;
@@ -283,13 +289,15 @@ pub fn satisfy(machine: &Inventory, unmet: &Unmet, needed_by: &str) -> Vec<Fix> 
     ))]
 }
 
+/// "libpocl.so.2 needs libLLVM-15.so.1, which needs libz3.so.4."
 pub fn chain(unmet: &Unmet) -> String {
-    let names = unmet
+    let mut names = unmet
         .chain
         .iter()
         .map(|path| os::file_name(path))
         .chain([unmet.lookup.name.as_str()]);
-    format!("Each of these needs the next: {}", names.format(" -> "))
+    let first = names.next().unwrap_or_default();
+    format!("{first} needs {}.", names.format(", which needs "))
 }
 
 /// "missing", or what is wrong with the file that is there.
@@ -310,7 +318,7 @@ pub fn search_evidence(lookup: &Lookup) -> Vec<String> {
     }
     if !lookup.name.contains('/') && !lookup.searched.is_empty() {
         lines.push(format!(
-            "No usable copy is in the system's list of libraries (ld.so.cache), or in {}.",
+            "Linux looks for it in its list of libraries (ld.so.cache), and in these folders: {}.",
             lookup.searched.join(", ")
         ));
     }

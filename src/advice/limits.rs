@@ -40,8 +40,9 @@ fn soft_limit(
         row.show(machine.limit(row.resource).soft),
         subject(row),
     );
-    let summary =
-        format!("The limit on {name} is {amount} ({subject}), and a driver cannot work with that.");
+    let summary = format!(
+        "The limit on {name} is {amount} ({subject}), and a driver fails under that limit."
+    );
     let title = match relaxing.len() {
         1 if row.exact => format!("Set the limit on {name} to its usual value"),
         1 => format!("Raise the limit on {name}"),
@@ -90,7 +91,7 @@ fn hard_limit(machine: &Inventory, search: &Search, row: &LimitRow) -> Option<Fi
         )));
     }
     if machine.view.restrictions.root_can_lift_limits {
-        let title = format!("Lift this shell's hard limit on {name}");
+        let title = format!("Lift this terminal's hard limit on {name}");
         finding
             .fixes
             .push(Fix::likely(title, [Action::LiftLimit(row.resource)]));

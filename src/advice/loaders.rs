@@ -26,21 +26,21 @@ pub fn unfit_finding(machine: &Inventory, unfit: &UnfitLoader) -> Finding {
     } else {
         "programs built for OpenCL 1.2"
     };
-    let lacking = shortfall
-        .tags
-        .last()
-        .into_iter()
-        .chain(shortfall.symbols.iter().take(3))
-        .join(", ");
+    let functions = shortfall.symbols.iter().take(2).join(" and ");
+    let lacking = match (shortfall.tags.last(), functions.is_empty()) {
+        (Some(tag), false) => Some(format!(
+            "It lacks the {tag} functions, such as {functions}."
+        )),
+        (Some(tag), true) => Some(format!("It lacks the version tag {tag}.")),
+        (None, false) => Some(format!("It lacks functions such as {functions}.")),
+        (None, true) => None,
+    };
     let path = &library.path;
     let summary = format!("{path} is {what}, and {who} cannot run with it.");
     let mut finding = Finding::error(path, summary).covers([Target::Everything]);
-    finding
-        .evidence
-        .push(format!("It lacks these parts of OpenCL: {lacking}."));
+    finding.evidence.extend(lacking);
     if is_untagged {
-        let line = "It has no version tags, so programs also print \
-                    \"no version information available\".";
+        let line = "It is also why programs print \"no version information available\".";
         finding.evidence.push(line.into());
     }
     finding.evidence([format!("Programs find it through {}.", library.via)])

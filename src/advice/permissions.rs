@@ -29,10 +29,14 @@ pub fn describe(info: &PathInfo) -> String {
     } else {
         format!("user {}", info.uid)
     };
-    format!(
-        "{} belongs to {owner} and has mode {:04o}.",
-        info.real_path, info.mode
-    )
+    let (path, mode) = (&info.real_path, info.mode);
+    let meaning = match mode {
+        _ if mode & 0o077 == 0 => "and is closed to all other accounts",
+        _ if mode & 0o007 == 0 => "and is closed to accounts outside its group",
+        _ if mode & 0o022 == 0 => "and no other account may change it",
+        _ => return format!("{path} belongs to {owner}, and its permissions are {mode:04o}."),
+    };
+    format!("{path} belongs to {owner}, {meaning} (permissions {mode:04o}).")
 }
 
 /// Where root keeps a library for one group, joining that opens less than a change of mode would.
@@ -48,7 +52,7 @@ pub fn open_library(machine: &Inventory, info: &PathInfo) -> Fix {
         return make_readable(info);
     }
     let title = format!(
-        "Add the account to the group {group}, for which {} is kept",
+        "Add the account to the group {group}, which may read {}",
         info.real_path
     );
     Fix::likely(title, [Action::JoinGroup(group.into())]).afterwards(Afterwards::LogIn)

@@ -67,10 +67,7 @@ pub fn install_except(machine: &Inventory, gpu: &Gpu, unwanted: Option<Runtime>)
         Some(fix) => vec![fix],
         None => {
             let distribution = &machine.system.distribution.name;
-            reasons.insert(
-                0,
-                format!("None of the packages of {distribution} can help."),
-            );
+            reasons.insert(0, format!("{distribution} has no package that can help."));
             elsewhere
         }
     };

@@ -6,7 +6,7 @@ pub mod explain;
 mod fleet;
 mod generate;
 mod kernels;
-mod style;
+pub mod style;
 
 use std::path::Path;
 

@@ -9,7 +9,7 @@ use crate::model::{Confidence, Fix, FixKind, Inventory, Reach};
 use crate::repair::{self, Obstacle};
 
 const NOT_ENOUGH: &str =
-    "In a trial this change was not enough, so something else may be wrong as well.";
+    "In a test, this fix was not enough, so something else may be wrong as well.";
 
 /// The best, with the others as its alternatives. Guesses are all listed, unless a trial failed.
 pub fn choose(machine: &Inventory, candidates: Vec<TriedFix>) -> Vec<TriedFix> {

@@ -37,7 +37,13 @@ pub fn fold(mut findings: Vec<Reported>) -> Vec<Reported> {
         if finding.needs_a_cause {
             finding.severity = finding.severity.min(Severity::Warning);
         }
-        finding.evidence = finding.evidence.drain(..).unique().collect();
+        let lines = std::mem::take(&mut finding.evidence).into_iter().unique();
+        let is_news = |line: &String| {
+            !finding
+                .summary
+                .starts_with(&format!("{},", line.trim_end_matches('.')))
+        };
+        finding.evidence = lines.filter(is_news).collect();
     }
     kept
 }

@@ -149,7 +149,7 @@ impl Planner<'_> {
         };
         tried.fix.confidence = Confidence::Verified;
         tried.fix.notes.push(format!(
-            "In a trial of this change, {} ran the test kernel.",
+            "In a test of this fix, {} worked. The test changed nothing.",
             names(&ran)
         ));
         tried
@@ -196,10 +196,9 @@ impl Planner<'_> {
         for mut finding in open {
             if self.is_new(&finding) && next.resolves.contains(&finding.key()) {
                 finding.severity = tried.severity;
-                let first = &tried.fix.title;
-                finding.evidence.push(format!(
-                    "This showed in a trial of an earlier step: {first}."
-                ));
+                finding
+                    .evidence
+                    .push("This shows only once the fault above is mended.".into());
                 tried.uncovered.push(finding);
             }
         }

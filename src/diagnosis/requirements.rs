@@ -88,7 +88,7 @@ impl Requirement {
         let fault = |device: &Device| match device.info.failure() {
             _ if device.usable => None,
             Some(failure) => Some(format!("it fails while {}", failure.stage)),
-            None => Some("it works by itself, but programs cannot reach it".into()),
+            None => Some("it passes its test, but programs cannot use it".into()),
         };
         let wants_no_gpu = self.conditions.iter().any(
             |condition| matches!(condition, Condition::Kind(kind) if *kind != DeviceKind::Gpu),
@@ -186,7 +186,7 @@ impl Requirement {
         match repair::search(machine, &[]).after(&fix.actions) {
             Some(after) => self.check(&after).met.then(|| {
                 fix.confidence(Confidence::Verified)
-                    .note("In a trial of this change, a device met the requirement.")
+                    .note("In a test of this fix, a device met the requirement.")
             }),
             None => Some(fix),
         }

@@ -147,7 +147,7 @@ impl std::fmt::Display for Via {
             Self::Rpath(owner) => write!(f, "the RPATH of {owner}"),
             Self::LibraryPath(_) => write!(f, "LD_LIBRARY_PATH"),
             Self::Runpath(owner) => write!(f, "the RUNPATH of {owner}"),
-            Self::Cache => write!(f, "ld.so.cache"),
+            Self::Cache => write!(f, "the system's list of libraries (ld.so.cache)"),
             Self::DefaultFolder => write!(f, "the default library folders"),
         }
     }

@@ -24,9 +24,9 @@ const TIME_TO_LOOK: Duration = Duration::from_secs(30);
 #[derive(Clone, Copy, PartialEq, strum::Display)]
 pub enum Place {
     Here,
-    #[strum(to_string = "a new login")]
+    #[strum(to_string = "after your next login")]
     Login,
-    #[strum(to_string = "a new terminal")]
+    #[strum(to_string = "in a new terminal")]
     Terminal,
 }
 
@@ -314,12 +314,10 @@ impl Standing {
             .iter()
             .find(|(name, count)| now.get(**name).unwrap_or(&0) < count);
         if let Some((name, _)) = lost.filter(|_| !is_renamed) {
-            return Some(format!(
-                "In a trial of this change, {name} no longer works."
-            ));
+            return Some(format!("After this change, {name} no longer works."));
         }
         if self.passes && !after.passes {
-            return Some("In a trial of this change, OpenCL no longer works.".into());
+            return Some("After this change, OpenCL no longer works.".into());
         }
         let is_better = after.devices.len() > self.devices.len()
             || after.passes && !self.passes

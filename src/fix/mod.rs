@@ -1,6 +1,7 @@
 //! `fix`: diagnoses, shows a fix, asks, applies it and checks, until OpenCL works.
 
 mod checking;
+mod conclude;
 mod talk;
 pub mod undo;
 
@@ -8,14 +9,13 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::bail;
-use itertools::Itertools;
 
 use self::checking::{Checker, Place, Standing};
 use self::talk::{Consent, CtrlC, Talk};
 use crate::cli::Cli;
-use crate::diagnosis::{Diagnosis, Gates, RankedFix, Verdict, diagnose};
+use crate::diagnosis::{Diagnosis, Gates, RankedFix, diagnose};
 use crate::facts::{Facts, Shell, os};
-use crate::model::{Afterwards, Confidence, FixKind, Reach, Severity};
+use crate::model::{Afterwards, Confidence, FixKind, Severity};
 use crate::repair::apply::Applier;
 use crate::repair::journal::{self, AppliedFix, Entry, Lock};
 use crate::repair::{Role, Speller, Step};
@@ -34,7 +34,6 @@ struct Fixer<'a> {
     entry: Entry,
     /// The fixes that have been tried, by title and commands.
     tried: HashSet<(String, Vec<String>)>,
-    /// What the user has to type, since no process can change its caller's shell.
     for_the_shell: Vec<Step>,
     afterwards: Option<Afterwards>,
     has_stopped: bool,
@@ -43,12 +42,19 @@ struct Fixer<'a> {
 /// Says whether OpenCL works in the end.
 pub fn fix(cli: &Cli, gates: &Gates, style: &Style) -> anyhow::Result<bool> {
     let checker = Checker::new(cli)?;
-    let mut facts = checker.diagnose(Place::Here)?;
+    let facts = checker.diagnose(Place::Here)?;
     let talk = Talk::new(style, cli.options.yes);
     if cli.options.dry_run {
         let diagnosis = diagnose(&facts, gates);
         match candidates(&diagnosis).next() {
-            Some(fix) => talk.print(&report::text::plan(&diagnosis, fix, style))?,
+            Some(fix) => {
+                talk.print(&report::text::plan(&diagnosis, fix, style))?;
+                talk.commands(
+                    "cl-doctor would leave this for you to type:",
+                    Tone::Plain,
+                    &commands(&to_type(fix)),
+                )?;
+            }
             None => talk.print(&report::text::render(&diagnosis, style, None))?,
         }
         return Ok(diagnosis.passes());
@@ -67,26 +73,43 @@ pub fn fix(cli: &Cli, gates: &Gates, style: &Style) -> anyhow::Result<bool> {
         afterwards: None,
         has_stopped: false,
     };
-    facts = fixer.mend(Place::Here, facts)?;
+    let here = fixer.mend(Place::Here, facts)?;
+    let mut elsewhere = None;
     for place in [Place::Login, Place::Terminal] {
-        if fixer.has_stopped || !fixer.works(&facts) {
+        let latest = elsewhere.as_ref().unwrap_or(&here);
+        if fixer.has_stopped || !fixer.works(latest) {
             break;
         }
-        if fixer.checker.differs(place, &facts) {
-            fixer.talk.say(&format!("Checking {place}."), Tone::Faint)?;
+        if fixer.checker.differs(place, latest) {
             let seen = fixer.checker.diagnose(place)?;
-            fixer.take_back_what_did_not_last(place, &seen)?;
-            if fixer.works(&seen) {
-                let good_news = match fixer.for_the_shell.is_empty() {
-                    true => format!("OpenCL works in {place} too."),
-                    false => format!("In {place}, OpenCL will work without that command."),
-                };
-                fixer.talk.say(&good_news, Tone::Faint)?;
+            if !fixer.works(&seen) {
+                let bad_news = format!("OpenCL would have a fault {place}.");
+                fixer.talk.say(&bad_news, Tone::Caution)?;
             }
-            facts = fixer.mend(place, seen)?;
+            fixer.take_back_what_did_not_last(place, &seen)?;
+            elsewhere = Some(fixer.mend(place, seen)?);
         }
     }
-    fixer.conclude(&facts)
+    let here = diagnose(&here, gates);
+    let elsewhere = elsewhere.as_ref().map(|facts| diagnose(facts, gates));
+    fixer.conclude(&here, elsewhere.as_ref())?;
+    Ok(elsewhere.unwrap_or(here).passes())
+}
+
+/// What the user has to type, since no process can change its caller's shell.
+fn to_type(fix: &RankedFix) -> Vec<Step> {
+    let steps = fix.typed.steps.iter();
+    steps
+        .filter(|step| step.role == Role::Session)
+        .cloned()
+        .collect()
+}
+
+fn commands(steps: &[Step]) -> Vec<String> {
+    steps
+        .iter()
+        .map(|step| step.operation.subject().into())
+        .collect()
 }
 
 /// The fixes that `fix` can carry out, best first.
@@ -107,7 +130,7 @@ fn needs_a_person(fix: &RankedFix) -> Option<String> {
         (Confidence::Possible, _) => Some("it is a guess".into()),
         // In a chain, the workaround was tried. Only the repair that it makes way for was not.
         (Confidence::Likely, FixKind::Workaround | FixKind::Fallback) if !fix.is_chain => {
-            Some("it repairs nothing, and no trial has verified it".into())
+            Some("it repairs nothing, and could not be tested first".into())
         }
         _ => None,
     }
@@ -135,7 +158,10 @@ impl Fixer<'_> {
         };
         self.entry.fixes[position..].rotate_left(1);
         let applier = Applier::new("", &self.entry.account, &self.entry.folder);
-        self.roll_back(&applier, &format!("The change does not last into {place}."))
+        self.roll_back(
+            &applier,
+            "A new login never reaches the line that was added.",
+        )
     }
 
     /// Applies fixes until none is left. Returns the facts as they then are.
@@ -218,12 +244,7 @@ impl Fixer<'_> {
             return Ok(None);
         }
         if place == Place::Here {
-            let typed = fix
-                .typed
-                .steps
-                .iter()
-                .filter(|step| step.role == Role::Session);
-            self.for_the_shell.extend(typed.cloned());
+            self.for_the_shell.extend(to_type(fix));
         }
         if changes_files {
             self.talk.say("Done.", Tone::Good)?;
@@ -284,86 +305,5 @@ impl Fixer<'_> {
             None => drop(self.entry.fixes.pop()),
         }
         Ok(())
-    }
-
-    fn ask_to_type(&self, lead: &str, tone: Tone, steps: &[Step]) -> anyhow::Result<()> {
-        if steps.is_empty() {
-            return Ok(());
-        }
-        self.talk.say(lead, tone)?;
-        let mut commands = steps.iter().map(|step| step.operation.subject());
-        self.talk.command(&commands.join("; "))
-    }
-
-    fn conclude(&self, facts: &Facts) -> anyhow::Result<bool> {
-        let talk = &self.talk;
-        let diagnosis = diagnose(facts, self.gates);
-        let has_changed = self.entry.fixes.iter().any(|fix| !fix.steps.is_empty());
-        let is_settled = diagnosis
-            .fixes
-            .iter()
-            .all(|fix| fix.severity == Severity::Note);
-        if self.afterwards == Some(Afterwards::Reboot) {
-            talk.say("Now reboot, and run cl-doctor again.", Tone::Strong)?;
-        } else if self.has_stopped {
-            talk.say(
-                if has_changed {
-                    "Stopped. Run cl-doctor to see where things stand."
-                } else {
-                    "Nothing was changed."
-                },
-                Tone::Strong,
-            )?;
-        } else if is_settled
-            && !self.for_the_shell.is_empty()
-            && diagnosis.verdict == Verdict::Healthy
-        {
-            talk.say(
-                "OpenCL will be healthy in this terminal once you type the command below.",
-                Tone::Good,
-            )?;
-        } else if is_settled {
-            talk.print(&report::text::verdict(&diagnosis, talk.style))?;
-        } else {
-            talk.say("You have to do the rest yourself:", Tone::Strong)?;
-            talk.print(&format!(
-                "\n{}",
-                report::text::render(&diagnosis, talk.style, None)
-            ))?;
-        }
-        // Another account's shells keep the variables that its profile gave them.
-        let edits_a_profile =
-            |step: &Step| step.reach == Some(Reach::Account) && step.operation.is_edit();
-        let steps = self.entry.fixes.iter().flat_map(|fix| &fix.steps);
-        let waits = self.for_the_shell.is_empty() && steps.into_iter().any(edits_a_profile);
-        if self.afterwards == Some(Afterwards::LogIn) || waits && self.afterwards.is_none() {
-            talk.say(
-                "Log out and in again, for this to reach your programs.",
-                Tone::Strong,
-            )?;
-        }
-        self.ask_to_type(
-            "cl-doctor cannot change this terminal's settings, so type this yourself:",
-            Tone::Strong,
-            &self.for_the_shell,
-        )?;
-        // The journal does not hold what the user types, so the way back is given here.
-        self.ask_to_type(
-            "Only if you want the old settings back later, type:",
-            Tone::Faint,
-            &Step::reversed(&self.for_the_shell),
-        )?;
-        if self
-            .entry
-            .fixes
-            .iter()
-            .any(|fix| !Step::reversed(&fix.steps).is_empty())
-        {
-            talk.say(
-                &format!("To undo this: {}cl-doctor undo", self.checker.sudo()),
-                Tone::Faint,
-            )?;
-        }
-        Ok(diagnosis.passes())
     }
 }

@@ -66,9 +66,16 @@ impl<'a> Talk<'a> {
         self.print(&format!("\n{}", page.finish()))
     }
 
-    pub fn command(&self, command: &str) -> anyhow::Result<()> {
+    /// Commands for the user to type, if there are any.
+    pub fn commands(&self, lead: &str, tone: Tone, commands: &[String]) -> anyhow::Result<()> {
+        if commands.is_empty() {
+            return Ok(());
+        }
+        self.say(lead, tone)?;
         let mut page = Page::new(self.style);
-        page.command(4, command);
+        for command in commands {
+            page.command(4, command);
+        }
         self.print(&format!("\n{}", page.finish()))
     }
 

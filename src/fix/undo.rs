@@ -31,12 +31,13 @@ pub fn undo(options: &Options, style: &Style) -> anyhow::Result<bool> {
             Tone::Faint,
         )?;
         // Root and each account have journals of their own.
-        if !rustix::process::geteuid().is_root() {
+        let is_root = rustix::process::geteuid().is_root();
+        if !is_root && Path::new(journal::ROOTS_FOLDER).exists() {
             talk.say(
                 "If you typed `sudo cl-doctor fix`, type `sudo cl-doctor undo`.",
                 Tone::Faint,
             )?;
-        } else if std::env::var_os("SUDO_USER").is_some() {
+        } else if is_root && std::env::var_os("SUDO_USER").is_some() {
             talk.say(
                 "If you typed `cl-doctor fix` without sudo, leave sudo out here too.",
                 Tone::Faint,
@@ -76,24 +77,32 @@ pub fn undo(options: &Options, style: &Style) -> anyhow::Result<bool> {
     let _lock = journal::lock(&files)?;
     let applier = Applier::new(speller.sudo, &entry.account, &entry.folder);
     applier.get_rights(&steps)?;
+    let is_whole = entry
+        .fixes
+        .iter()
+        .flat_map(|fix| &fix.steps)
+        .all(|step| step.lasting.is_none());
     let mut outcome = Outcome::Done;
     while !entry.fixes.is_empty() && outcome != Outcome::Failed {
         outcome = outcome.max(take_back_last(&talk, &applier, &mut entry, file)?);
     }
     match outcome {
-        Outcome::Done if steps.is_empty() => {
-            talk.say("That fix cannot be undone, so it stays.", Tone::Caution)?
-        }
-        Outcome::Done => talk.say("The fix is undone.", Tone::Good)?,
-        Outcome::InPart => talk.say(
-            "The fix is undone, except for what is listed above.",
+        Outcome::Done if steps.is_empty() => talk.say(
+            "That fix cannot be undone, so it stays in place.",
             Tone::Caution,
         )?,
+        Outcome::Done if is_whole => talk.say(
+            "The fix is undone. If its fault is back, `cl-doctor fix` mends it again.",
+            Tone::Good,
+        )?,
+        Outcome::Done | Outcome::InPart => {
+            talk.say("The fix is undone, except as noted above.", Tone::Caution)?
+        }
         Outcome::Failed => {}
     }
     if outcome != Outcome::Failed && steps.iter().any(|step| step.role == Role::Keep) {
         talk.say(
-            "Terminals that are already open keep their settings until you log in again.",
+            "This reaches your terminals and programs at your next login.",
             Tone::Faint,
         )?;
     }

@@ -80,6 +80,9 @@ pub enum Afterwards {
 }
 
 impl Fix {
+    /// Opens the title of a fix that gives a driver up.
+    pub const WORKAROUND: &str = "Workaround: ";
+
     pub fn likely(title: impl Into<String>, actions: impl IntoIterator<Item = Action>) -> Self {
         Self {
             title: title.into(),
@@ -140,7 +143,11 @@ impl Fix {
 
     /// This fix and then `next`, joined as one.
     pub fn followed_by(mut self, next: Self) -> Self {
-        let mut letters = next.title.chars();
+        let bare = next.title.strip_prefix(Self::WORKAROUND);
+        if bare.is_some() && !self.title.starts_with(Self::WORKAROUND) {
+            self.title.insert_str(0, Self::WORKAROUND);
+        }
+        let mut letters = bare.unwrap_or(&next.title).chars();
         let initial = letters.next().unwrap_or(' ').to_lowercase();
         self.title = format!("{}, then {initial}{}", self.title, letters.as_str());
         self.actions.extend(next.actions);

@@ -1,5 +1,7 @@
 //! What a check sees: the facts, one view of them, and what follows from both.
 
+use itertools::Itertools;
+
 use super::{AnswerSource, Device, Gpu, Lookups, Packager, Platform, devices, gpus};
 use crate::facts::{Change, Facts, Icd, Run, Unmet, View};
 use crate::facts::{Hardware, System};
@@ -147,6 +149,47 @@ impl<'a> Inventory<'a> {
 
     pub fn has_device_from(&self, icd: &Icd) -> bool {
         self.devices_of(icd).next().is_some()
+    }
+
+    /// Whether two ICD files name one library, or two copies of it that list the same devices.
+    pub fn are_twins(&self, a: &Icd, b: &Icd) -> bool {
+        let Some((first, second)) = a.driver().zip(b.driver()) else {
+            return false;
+        };
+        if first.real_path == second.real_path {
+            return true;
+        }
+        if first.soname.is_none() || first.soname != second.soname {
+            return false;
+        }
+        let listing = |icd| {
+            self.devices_of(icd)
+                .map(|device| {
+                    (
+                        &device.platform.name,
+                        &device.platform.version,
+                        &device.info.name,
+                    )
+                })
+                .collect_vec()
+        };
+        self.has_device_from(a) && listing(a) == listing(b)
+    }
+
+    /// The devices, less those that a second ICD file of their driver lists again.
+    pub fn distinct_devices(&self) -> Vec<&Device<'a>> {
+        let mut distinct: Vec<&Device> = Vec::new();
+        for device in &self.devices {
+            let repeats = |earlier: &&Device| {
+                let files = earlier.icd.zip(device.icd);
+                earlier.usable == device.usable
+                    && files.is_some_and(|(a, b)| a != b && self.are_twins(a, b))
+            };
+            if !distinct.iter().any(repeats) {
+                distinct.push(device);
+            }
+        }
+        distinct
     }
 
     pub fn has_runtime(&self, runtime: Runtime) -> bool {

@@ -22,7 +22,7 @@ use crate::facts::{Library, LibraryState, os};
 )]
 #[serde(rename_all = "snake_case")]
 pub enum Reach {
-    #[strum(to_string = "this shell")]
+    #[strum(to_string = "this terminal")]
     Shell,
     #[strum(to_string = "this account")]
     Account,

@@ -66,9 +66,9 @@ impl Writer<'_> {
         );
         let step = self.add(Rights::Root, installing);
         match removal {
-            _ if again => step.cannot_undo("bring back the files that a reinstall replaces"),
+            _ if again => step.cannot_undo("reverse a reinstall, which only replaces a package's files with fresh copies"),
             Some(removal) => step.undone_by(removal).cannot_undo(
-                "remove the other packages that come with it, or this one once another needs it",
+                "remove the extra packages that an install brings, or any package that other software needs",
             ),
             None if is_a_log => {
                 step.cannot_undo("remove the packages, since the log does not show which are new")
@@ -101,13 +101,13 @@ impl Writer<'_> {
             if again {
                 self.meet(Obstacle::Impossible);
                 self.note(format!(
-                    "No repository here offers {name}. Install it again from the file that it came \
+                    "None of your package repositories has {name}. Install it again from the file that it came \
                      in."
                 ));
             } else {
                 self.meet(Obstacle::NotOffered);
                 self.note(format!(
-                    "No repository that is set up here offers {name}: add the one that does first."
+                    "None of your package repositories has {name}. First add one that has it."
                 ));
             }
         }
@@ -165,7 +165,7 @@ impl Writer<'_> {
             .undone_by(Operation::run(format!(
                 "{tool} remove{prefix} --force --yes {package}"
             )))
-            .cannot_undo("remove the other packages that come with it");
+            .cannot_undo("remove the extra packages that an install brings");
         Some(())
     }
 }

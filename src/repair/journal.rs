@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::Step;
 
 const VERSION: u32 = 1;
-const ROOTS_FOLDER: &str = "/var/lib/cl-doctor";
+pub const ROOTS_FOLDER: &str = "/var/lib/cl-doctor";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {

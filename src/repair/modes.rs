@@ -12,7 +12,7 @@ pub const SEARCH: u32 = 0o1;
 const DRIVER_PARTS: [&str; 7] = ["*.so", "*.so.*", "*.h", "*.bc", "*.spv", "*.rtl", "*.o"];
 
 const UNSEEN_MODES: &str =
-    "restore the permissions inside that folder. chmod prints the old ones as it changes them";
+    "restore the permissions inside that folder. Each change is printed as it is made";
 
 fn letters(bits: u32) -> String {
     let all = [(READ, 'r'), (SEARCH, 'x')];
@@ -114,7 +114,7 @@ impl Writer<'_> {
     pub(super) fn make_writable(&mut self, path: &str) -> Option<()> {
         let (rights, folder) = (self.rights_to_chmod(path), self.own_tree(path)?);
         self.add(rights, Operation::run(format!("chmod -R u+rwX {folder}")))
-            .cannot_undo("restore the old permissions in your cache folder. No file is deleted");
+            .cannot_undo("restore the old permissions in your cache folder");
         Some(())
     }
 
@@ -124,7 +124,10 @@ impl Writer<'_> {
             Rights::Root,
             Operation::run(format!("chown -hR {owner} {folder}")),
         )
-        .cannot_undo("give your cache folder back to its old owner. No file is deleted");
+        .cannot_undo("give the folder back to its old owner, so it stays yours");
+        self.note(format!(
+            "{owner} is the number of the account. No file is deleted."
+        ));
         Some(())
     }
 }

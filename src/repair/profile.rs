@@ -42,10 +42,7 @@ impl Writer<'_> {
             self.name_places(what, &mentions);
             return self.note(match facts.source {
                 Source::Image => format!("Set {what} in the image's own environment."),
-                _ => format!(
-                    "To make it last, change {what} in the profile, service or container that \
-                     starts your program."
-                ),
+                _ => format!("To make it last, change {what} in the script, service or container that starts your program."),
             });
         };
         let first_step = self.steps.len();

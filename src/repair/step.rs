@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::facts::{Change, os};
+use crate::facts::Change;
 use crate::model::Reach;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -149,7 +149,7 @@ pub enum Risk {
 }
 
 impl Operation {
-    pub(super) fn run(command: impl Into<String>) -> Self {
+    pub fn run(command: impl Into<String>) -> Self {
         Self::Run {
             command: command.into(),
             unless: None,
@@ -183,35 +183,6 @@ impl Operation {
             | Self::RemoveLine { path, .. }
             | Self::Run { command: path, .. } => path,
         }
-    }
-
-    /// The change to a file's text: where, and the lines of a diff.
-    pub fn diff(&self) -> Option<(String, Vec<String>)> {
-        let (added, removed) = (|text| format!("+ {text}"), |text| format!("- {text}"));
-        Some(match self {
-            Self::Edit {
-                path,
-                line,
-                old,
-                new,
-            } => (
-                format!("{path} line {line}"),
-                vec![removed(old), added(new)],
-            ),
-            Self::Restore { path, new, old } => (path.clone(), vec![removed(new), added(old)]),
-            Self::AddLine { path, text, .. } => (format!("{path}, at its end"), vec![added(text)]),
-            Self::RemoveLine { path, text, .. } => (path.clone(), vec![removed(text)]),
-            Self::Write { path, lines } => (path.clone(), lines.iter().map(added).collect()),
-            Self::Delete { path, lines, .. } => (path.clone(), lines.iter().map(removed).collect()),
-            Self::RemoveFolder { path } => (
-                os::parent(path).into(),
-                vec![format!(
-                    "- the folder {}, if it is empty",
-                    os::file_name(path)
-                )],
-            ),
-            _ => return None,
-        })
     }
 
     /// Whether this edits a file's text, with a command so long that its diff is shown in its place.

@@ -18,7 +18,7 @@ mod verdict;
 pub mod wording;
 
 pub use markup::{Block, Markup};
-pub use page::{Page, Style, Tone, Verbosity, wrap};
+pub use page::{Page, Style, Tone, Verbosity};
 
 /// What could move the cursor, end a line, reorder text, or be refused by XML.
 fn is_active(c: char) -> bool {

@@ -24,7 +24,7 @@ fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
 }
 
 /// Wraps at spaces, so that a path can be copied.
-pub fn wrap(text: &str, width: usize) -> Vec<Cow<'_, str>> {
+fn wrap(text: &str, width: usize) -> Vec<Cow<'_, str>> {
     let options = textwrap::Options::new(width)
         .break_words(false)
         .word_separator(textwrap::WordSeparator::Custom(words))

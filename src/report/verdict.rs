@@ -10,13 +10,10 @@ use crate::tables::feature_tests::FEATURE_TESTS;
 
 pub fn sentence(diagnosis: &Diagnosis) -> String {
     let machine = &diagnosis.machine;
+    let devices = machine.distinct_devices();
     let (total, usable) = (
-        machine.devices.len(),
-        machine
-            .devices
-            .iter()
-            .filter(|device| device.usable)
-            .count(),
+        devices.len(),
+        devices.iter().filter(|device| device.usable).count(),
     );
     let unlisted = machine
         .gpus_not_working()
@@ -48,7 +45,7 @@ pub fn sentence(diagnosis: &Diagnosis) -> String {
             format!("OpenCL is broken for {program}, though {working} in a test")
         }
         Verdict::Broken if machine.works_in_the_shell() => {
-            format!("OpenCL is broken for {program}, though it works in this shell")
+            format!("OpenCL is broken for {program}, though it works in this terminal")
         }
         Verdict::Healthy
             if machine
@@ -69,7 +66,7 @@ pub fn sentence(diagnosis: &Diagnosis) -> String {
         }
         Verdict::Degraded => format!("OpenCL is degraded: {working}"),
         Verdict::Broken if machine.devices.iter().any(|device| device.works) => {
-            "OpenCL is broken: a device works by itself, but programs cannot reach it".into()
+            "OpenCL is broken: there is a working device, but programs cannot use it".into()
         }
         Verdict::Broken => "OpenCL is broken: no device works".into(),
         Verdict::Unknown if machine.facts.source == Source::Log && total > 0 => {

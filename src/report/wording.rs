@@ -12,11 +12,11 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-pub const KEEP: &str = "To keep it for your next login:";
+pub const KEEP: &str = "To make it last after you log out:";
 pub const UNDO: &str = "To undo it:";
 
 pub fn more(left_out: usize) -> String {
-    format!("... and {left_out} more, which -v shows.")
+    format!("... and {left_out} more. Add -v to see all.")
 }
 
 /// The command that sees what this diagnosis could not.
@@ -179,7 +179,7 @@ pub fn labels(fix: &RankedFix, reach: Option<Reach>) -> Vec<String> {
         .into_iter()
         .chain(
             reach
-                .filter(|_| !fix.bash.commands.is_empty())
+                .filter(|_| !fix.bash.steps.is_empty())
                 .map(|reach| format!("affects {reach}")),
         )
         .chain(fix.afterwards.map(|afterwards| afterwards.to_string()))
@@ -191,7 +191,7 @@ pub fn result(device: &Device) -> String {
         (Some(failure), _) => format!("fails while {}", failure.stage),
         (None, None) => "not run".into(),
         _ if device.usable => "works".into(),
-        _ => "works by itself, but programs cannot reach it".into(),
+        _ => "passes its test, but programs cannot use it".into(),
     }
 }
 

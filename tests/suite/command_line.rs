@@ -136,6 +136,14 @@ fn the_terminal_view_fits_its_surroundings() {
         show("CLICOLOR_FORCE=1", "bad.json").contains('\x1b')
             && !show("CLICOLOR_FORCE=1 NO_COLOR=1", "bad.json").contains('\x1b')
     );
+    let error = scratch
+        .run(&format!(
+            "COLUMNS=40 cl-doctor --from {}",
+            "/missing".repeat(9)
+        ))
+        .exits(2)
+        .stderr;
+    assert!(error.lines().all(|line| line.len() <= 40), "{error}");
     let narrow = show("COLUMNS=40", "bad.json");
     assert!(
         narrow.lines().all(|line| line.len() <= 40

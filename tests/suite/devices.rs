@@ -70,7 +70,7 @@ fn devices_outlive_a_driver_that_crashes_and_fit_a_screen() {
         .shell("cl-doctor devices")
         .exits(1)
         .says("SPIR-V 1.2")
-        .says("programs cannot reach it");
+        .says("programs cannot use it");
     let page = scratch
         .shell("rm $V/bad.icd; cl-doctor devices")
         .exits(0)

@@ -2,11 +2,11 @@
 
 use crate::scratch::{Scratch, project};
 
-const CRLF: &str = r"printf 'libpocl.so.2\r\n' >$V/pocl.icd; cp $V/pocl.icd before";
+pub const CRLF: &str = r"printf 'libpocl.so.2\r\n' >$V/pocl.icd; cp $V/pocl.icd before";
 const JOURNAL: &str = "$HOME/.local/state/cl-doctor";
 
 /// A new login must see the scratch install too, and no test may get root.
-fn account(setup: &str) -> Scratch {
+pub fn account(setup: &str) -> Scratch {
     Scratch::with(&format!(
         "mkdir bin; ln -s /bin/false bin/sudo; export PATH=$S/bin:$PATH SHELL=/bin/bash
          echo \"export OCL_ICD_VENDORS=$V/ PATH=$PATH\" >$HOME/.profile; {setup}"
@@ -68,7 +68,10 @@ fn several_faults_are_mended_and_runs_are_undone_newest_first() {
     scratch
         .shell("cl-doctor undo --yes && cmp before $V/pocl.icd && ls $V | xargs")
         .exits(0)
-        .says("The fix is undone. bad.icd pocl.icd");
+        .says(
+            "Undo the fix \"Workaround: Rewrite pocl.icd as one clean line, then disable bad.icd\"",
+        )
+        .says("mends it again. bad.icd pocl.icd");
     scratch
         .shell("cl-doctor undo --yes")
         .exits(0)
@@ -114,7 +117,8 @@ fn a_device_that_needs_a_terminals_variable_is_a_warning_on_a_desktop() {
         .exits(0)
         .says("variable-only-in-terminal")
         .says(".bashrc line 1");
-    on_a_desktop("fix --yes").exits(0).says("Log out");
+    let fixed = on_a_desktop("fix --yes").exits(0).says("Log out");
+    assert!(!fixed.stdout.contains("type this"), "{}", fixed.stdout);
     assert!(!on_a_desktop("").stdout.contains("menu"));
 }
 
@@ -217,7 +221,7 @@ fn a_line_that_a_login_never_reaches_is_taken_out_again() {
     scratch
         .shell("bash -lc 'cl-doctor fix --yes'")
         .exits(1)
-        .says("does not last into a new login");
+        .says("never reaches the line that was added");
     scratch.shell("cmp before $HOME/.profile").exits(0);
 }
 
@@ -295,7 +299,7 @@ fn an_added_line_goes_through_a_link_and_is_named_once_it_is_changed() {
     scratch
         .shell("cl-doctor fix --yes && test -L $HOME/.profile && bash -lc minimal")
         .exits(0)
-        .says("once you type the command below");
+        .says("OpenCL will then be healthy in this terminal");
     scratch
         .shell("cl-doctor")
         .says("RUSTICL_ENABLE is wrong only in this terminal");
@@ -317,46 +321,4 @@ fn ctrl_c_between_two_steps_takes_the_first_back() {
     scratch
         .shell("cmp before $V/pocl.icd && test ! -e $V/pocl.icd.before-fix")
         .exits(0);
-}
-
-#[test]
-fn undo_does_not_claim_what_has_no_inverse() {
-    let scratch = account(&format!("{CRLF}; cl-doctor fix --yes"));
-    let file = "home/.local/state/cl-doctor/000001.json";
-    let mut entry: serde_json::Value =
-        serde_json::from_slice(&std::fs::read(scratch.path(file)).unwrap()).unwrap();
-    for step in entry["fixes"][0]["steps"].as_array_mut().unwrap() {
-        step["inverse"].take();
-    }
-    scratch.write("journal", entry.to_string());
-    scratch
-        .shell(&format!("cat journal >{file}; cl-doctor undo --yes"))
-        .exits(1)
-        .says("That fix cannot be undone");
-}
-
-#[test]
-fn a_fault_of_this_shell_alone_gets_a_line_to_type_and_one_that_goes_back() {
-    let scratch = account("pocl");
-    let run = |command: &str| {
-        scratch
-            .shell(&format!("export OCL_ICD_VENDORS=/gone; {command}"))
-            .stdout
-    };
-    assert!(!run("cl-doctor").contains("done for you"));
-    let said = run("cl-doctor fix");
-    let typed: Vec<_> = said
-        .lines()
-        .filter_map(|line| line.strip_prefix("    "))
-        .collect();
-    let [.., there, back] = typed[..] else {
-        panic!("{said}")
-    };
-    assert_eq!(
-        run(&format!(
-            "{there}; minimal >/dev/null && {back} && echo $OCL_ICD_VENDORS"
-        )),
-        "/gone\n",
-        "{said}"
-    );
 }

@@ -68,7 +68,7 @@ fn a_device_behind_a_crashing_driver_meets_nothing() {
     scratch
         .shell("cl-doctor --require gpu")
         .exits(1)
-        .says("programs cannot reach it")
+        .says("programs cannot use it")
         .says("Workaround: Disable bad.icd");
 }
 

@@ -46,7 +46,7 @@ fn a_kept_change_lasts_into_the_next_login_in_each_shell() {
         } else {
             "unset POCL_DEVICES"
         };
-        login("cl-doctor").says(typed).says("To keep it");
+        login("cl-doctor").says(typed).says("To make it last");
 
         scratch.shell(&lines(&fix, "keep").repeat(2)).exits(0);
         login("minimal").exits(0);
@@ -68,7 +68,11 @@ fn a_closed_system_gets_a_vendors_folder_of_ones_own() {
         (&json!("verified"), &json!("account"))
     );
     assert!(fix["title"].as_str().unwrap().starts_with("Workaround"));
-    assert!(fix["notes"].to_string().contains("Your own programs lose"));
+    assert!(
+        fix["notes"]
+            .to_string()
+            .contains("It gives you no device now")
+    );
     let script = format!(
         "set -e; umask 077\n{} minimal\n{} find $HOME -mindepth 1",
         commands(&fix),

@@ -6,6 +6,7 @@ mod command_line;
 mod contexts;
 mod devices;
 mod expectation;
+mod fix_wording;
 mod fixing;
 mod fleet;
 mod gates;

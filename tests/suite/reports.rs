@@ -35,7 +35,7 @@ fn what_is_left_out_is_counted() {
         Scratch::with("for i in $(seq 8); do echo libgone$i.so >$V/$i.icd; done; mock good");
     scratch
         .shell("cl-doctor report")
-        .says("and 2 more, which -v shows");
+        .says("and 2 more. Add -v to see all");
 }
 
 #[test]

@@ -40,7 +40,7 @@ impl Screen<'_> {
 
     pub(super) fn devices(&mut self) {
         let diagnosis = self.diagnosis;
-        let mut previous: Option<(String, [String; 4])> = None;
+        let mut previous: Option<[String; 4]> = None;
         for device in diagnosis.chosen_devices() {
             let info = device.info;
             let runtime = format!("{}, driver {}", device.platform.name, info.driver_version);
@@ -62,12 +62,9 @@ impl Screen<'_> {
                 .chain(place)
                 .join(", ");
             // A server's eight GPUs must still fit on one screen.
-            let twin = previous
-                .as_ref()
-                .filter(|(_, earlier)| *earlier == rows && !self.verbose);
-            if let Some((number, _)) = twin {
+            if previous.as_ref() == Some(&rows) && !self.verbose {
                 self.device_title(device, Tone::Strong);
-                self.row("Type", &format!("{hardware}; the rest is as for {number}"));
+                self.row("Type", &format!("{hardware}; otherwise like the one above"));
                 continue;
             }
             self.page.blank();
@@ -86,7 +83,7 @@ impl Screen<'_> {
             if diagnosis.gates.device.is_some() && device.usable {
                 self.ways_to_choose(device);
             }
-            previous = Some((self.number(device), rows));
+            previous = Some(rows);
         }
     }
 

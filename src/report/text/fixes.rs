@@ -6,7 +6,7 @@ use itertools::Itertools;
 use textwrap::core::display_width;
 
 use super::Screen;
-use super::steps::{Detail, code, steps};
+use super::steps::{Detail, code, plan, steps};
 use crate::diagnosis::RankedFix;
 use crate::model::{CheckId, Confidence, FixKind};
 use crate::repair::{Role, Speller};
@@ -53,22 +53,27 @@ impl Screen<'_> {
     fn commands(&mut self, fix: &RankedFix) {
         let (script, machine) = (&fix.typed, &self.diagnosis.machine);
         let speller = Speller::of(machine, machine.caller().shell);
-        // -v is where the commands behind a diff are to be had.
+        let is_plan = self.detail == Detail::Plan;
+        // -v is where the commands behind the words are to be had.
         let detail = if self.verbose {
             Detail::Commands
         } else {
             self.detail
         };
-        let (keep, now): (Vec<_>, Vec<_>) = script
+        let (mut keep, now): (Vec<_>, Vec<_>) = script
             .steps
             .iter()
             .partition(|step| step.role == Role::Keep);
-        let is_plan = self.detail == Detail::Plan;
-        steps(&mut self.page, now, &speller, detail);
+        if detail == Detail::Plan {
+            plan(&mut self.page, &script.steps, &speller);
+            keep.clear();
+        } else {
+            steps(&mut self.page, now, &speller, detail);
+        }
         for note in &fix.notes {
             self.page.paragraph(3, note, Tone::Plain);
         }
-        if !script.keep.is_empty() {
+        if !keep.is_empty() {
             self.page.paragraph(3, wording::KEEP, Tone::Plain);
             steps(&mut self.page, keep, &speller, detail);
         }
@@ -76,12 +81,9 @@ impl Screen<'_> {
             .predict(&fix.actions)
             .and_then(|install| install.dry_run);
         if let Some(dry_run) = dry_run.filter(|dry_run| is_plan && dry_run.installs.len() > 1) {
-            let packages = dry_run
-                .installs
-                .iter()
-                .map(|new| format!("{} {}", new.name, new.version));
+            let packages = dry_run.installs.iter().map(|new| &new.name);
             self.page
-                .aside(3, &format!("In full: {}.", packages.format(", ")));
+                .aside(3, &format!("The packages are: {}.", packages.format(", ")));
         }
         if self.verbose && !script.undo.is_empty() {
             self.page.paragraph(3, wording::UNDO, Tone::Plain);
@@ -95,20 +97,22 @@ impl Screen<'_> {
     /// The faults come first, unless an earlier fix has stated them.
     pub(super) fn fix(&mut self, lead: &str, fix: &RankedFix, told: &mut HashSet<String>) {
         let diagnosis = self.diagnosis;
-        self.page.blank();
         let mut lead = lead.to_owned();
         let findings = diagnosis
             .findings_of(fix)
             .filter(|finding| !told.contains(&finding.key()))
             .collect_vec();
-        for finding in findings.iter().take(if self.verbose {
+        let limit = if self.verbose {
             usize::MAX
         } else {
             MAX_FINDINGS_A_FIX
-        }) {
+        };
+        for (position, finding) in findings.iter().take(limit).enumerate() {
+            let also = if position > 0 { "Also: " } else { "" };
+            self.page.blank();
             self.page.hanging(
                 &std::mem::replace(&mut lead, "   ".into()),
-                &finding.summary,
+                &format!("{also}{}", finding.summary),
                 Tone::Plain,
             );
             self.evidence(3, finding);

@@ -237,21 +237,12 @@ impl<'a> Screen<'a> {
             }
         }
         if !hidden.is_empty() {
-            let them = if hidden.len() == 1 { "it" } else { "them" };
-            self.page.aside(
-                0,
-                &format!(
-                    "{}; -v shows {them}.",
-                    wording::count(
-                        hidden.len(),
-                        if diagnosis.verdict == Verdict::Broken {
-                            "note"
-                        } else {
-                            "harmless note"
-                        }
-                    )
-                ),
-            );
+            let kind = match diagnosis.verdict {
+                Verdict::Broken => "minor note",
+                _ => "harmless note",
+            };
+            let notes = wording::count(hidden.len(), kind);
+            self.page.aside(0, &format!("Add -v to see {notes}."));
         }
     }
 

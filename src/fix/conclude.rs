@@ -1,0 +1,100 @@
+//! The last words of `fix`: where things stand, what is left to do, and the way back.
+
+use super::{Fixer, commands};
+use crate::diagnosis::{Diagnosis, RankedFix, Verdict};
+use crate::model::{Afterwards, Reach, Severity};
+use crate::repair::Step;
+use crate::report::{self, Tone};
+
+impl Fixer<'_> {
+    /// `elsewhere` is of a new login or terminal, where that differs from this one.
+    pub(super) fn conclude(
+        &self,
+        here: &Diagnosis,
+        elsewhere: Option<&Diagnosis>,
+    ) -> anyhow::Result<()> {
+        let talk = &self.talk;
+        let is_unsettled =
+            |diagnosis: &&Diagnosis| diagnosis.fixes.iter().any(|fix| self.is_left(fix));
+        let unsettled = elsewhere.into_iter().chain([here]).find(is_unsettled);
+        let to_type = commands(&self.for_the_shell);
+        let mut is_one_step_away = false;
+        if self.afterwards == Some(Afterwards::Reboot) {
+            talk.say("Now reboot, and run cl-doctor again.", Tone::Strong)?;
+        } else if self.has_stopped && self.applied_steps().next().is_none() {
+            talk.say("Nothing was changed.", Tone::Strong)?;
+        } else if self.has_stopped {
+            talk.say(
+                "Stopped. Run cl-doctor to see where things stand.",
+                Tone::Strong,
+            )?;
+        } else if let Some(diagnosis) = unsettled {
+            talk.say(
+                "cl-doctor cannot mend this for you. Here is what to do:",
+                Tone::Strong,
+            )?;
+            talk.print(&format!(
+                "\n{}",
+                report::text::render(diagnosis, talk.style, None)
+            ))?;
+        } else if !to_type.is_empty() && here.verdict == Verdict::Healthy {
+            is_one_step_away = true;
+        } else {
+            talk.print(&report::text::verdict(here, talk.style))?;
+        }
+        talk.commands(
+            "cl-doctor cannot change this terminal's settings, so type this yourself:",
+            Tone::Strong,
+            &to_type,
+        )?;
+        if is_one_step_away {
+            talk.say("OpenCL will then be healthy in this terminal.", Tone::Good)?;
+        }
+        if self.needs_a_login() {
+            talk.say(
+                "Log out and in again, so that your programs get the change.",
+                Tone::Strong,
+            )?;
+        }
+        self.tell_the_way_back()
+    }
+
+    /// A fix that the user types comes up again in each new login, and has been shown already.
+    fn is_left(&self, fix: &RankedFix) -> bool {
+        let typed = super::to_type(fix);
+        let is_handed_over = !typed.is_empty()
+            && self
+                .entry
+                .fixes
+                .iter()
+                .any(|applied| applied.title == fix.title);
+        fix.severity > Severity::Note && !is_handed_over
+    }
+
+    fn applied_steps(&self) -> impl Iterator<Item = &Step> {
+        self.entry.fixes.iter().flat_map(|fix| &fix.steps)
+    }
+
+    fn needs_a_login(&self) -> bool {
+        // Shells that are open keep the variables that the profile gave them.
+        let edits_a_profile =
+            |step: &Step| step.reach == Some(Reach::Account) && step.operation.is_edit();
+        match self.afterwards {
+            Some(afterwards) => afterwards == Afterwards::LogIn,
+            None => self.for_the_shell.is_empty() && self.applied_steps().any(edits_a_profile),
+        }
+    }
+
+    fn tell_the_way_back(&self) -> anyhow::Result<()> {
+        // The journal does not hold what the user types, so `undo` cannot take that back.
+        let mut way_back = commands(&Step::reversed(&self.for_the_shell));
+        if self.applied_steps().any(|step| step.inverse.is_some()) {
+            way_back.push(format!("{}cl-doctor undo", self.checker.sudo()));
+        }
+        self.talk.commands(
+            "Only if you want to go back later, type:",
+            Tone::Faint,
+            &way_back,
+        )
+    }
+}
