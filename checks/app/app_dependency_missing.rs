@@ -30,7 +30,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
             name,
             format!("The program cannot start: {problem}."),
         )
-        .evidence([libraries::chain(unmet)])
+        .evidence(libraries::chain(unmet))
         .evidence(libraries::search_evidence(&unmet.lookup))
         .fixes(libraries::satisfy(machine, unmet, &program.path));
         findings.push(finding);

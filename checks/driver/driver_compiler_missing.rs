@@ -48,7 +48,7 @@ fn finding(machine: &Inventory, icd: &Icd, compiler: &Linked) -> Option<Finding>
     let fixes = libraries::satisfy(machine, unmet, &file.real_path);
     Some(
         finding(&needed.name, problem)
-            .evidence([libraries::chain(unmet)])
+            .evidence(libraries::chain(unmet))
             .fixes(fixes),
     )
 }

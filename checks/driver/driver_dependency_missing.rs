@@ -25,7 +25,7 @@ fn check(machine: &Inventory) -> Vec<Finding> {
             FixKind::Cleanup
         };
         let finding = Finding::warning(name, summary)
-            .evidence([libraries::chain(unmet)])
+            .evidence(libraries::chain(unmet))
             .evidence(libraries::search_evidence(lookup))
             .fixes(libraries::provide(machine, lookup, driver))
             .fix(icds::disable(icd, kind));

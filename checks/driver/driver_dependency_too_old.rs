@@ -35,7 +35,7 @@ fn finding(machine: &Inventory, icd: &Icd, unmet: &Unmet) -> Option<Finding> {
             "It is really {soname}, linked or copied under that name."
         ));
     }
-    finding.evidence.push(libraries::chain(unmet));
+    finding.evidence.extend(libraries::chain(unmet));
 
     finding.fixes = libraries::satisfy(machine, unmet, &icd.driver()?.real_path);
     Some(

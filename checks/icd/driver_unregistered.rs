@@ -160,11 +160,8 @@ fn register(machine: &Inventory, driver: &Library, runtime: Option<Runtime>) -> 
     };
     let path = os::join(&machine.view.vendors.folder.path, &name);
     let write = Action::write(&path, icds::line_for(machine, driver));
-    let fix = Fix::likely(
-        format!("Create the ICD file {name}, which points to {stem}"),
-        [write],
-    )
-    .confidence(confidence);
+    let fix = Fix::likely(format!("Create the ICD file {name} for {stem}"), [write])
+        .confidence(confidence);
     if container.is_some() {
         return fix.note("To make it last, run the same in the image's build file.");
     }

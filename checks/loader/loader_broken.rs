@@ -22,7 +22,7 @@ fn check(machine: &Inventory) -> Option<Finding> {
     let (path, needed) = (&loader.path, &unmet.lookup.name);
     let summary = format!("The loader {path} needs {needed}, which is {problem}.");
     let finding = Finding::error(path, summary)
-        .evidence([libraries::chain(unmet)])
+        .evidence(libraries::chain(unmet))
         .fixes(libraries::bypass_for_spare(machine, &linked.lookup, loader))
         .fixes(libraries::satisfy(machine, unmet, path));
     Some(finding.covers([Target::Everything]))

@@ -65,7 +65,8 @@ fn switch_on(
     };
     let fix = Fix::likely(format!("Turn on {} in {runtime}", feature.name), actions);
     Some(
-        fix.confidence(Confidence::Verified)
-            .note("In a test of this fix, the program's kernel built."),
+        fix.confidence(Confidence::Verified).note(
+            "This fix was tested without changing your machine, and the program's kernel built.",
+        ),
     )
 }

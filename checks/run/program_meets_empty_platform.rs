@@ -78,10 +78,13 @@ fn check(machine: &Inventory) -> Option<Finding> {
         .fix(fix.kind(FixKind::Bypass));
     // If that platform ought to have a GPU, that is what to mend.
     let gpus = machine.gpus_not_working().flat_map(|gpu| gpu.targets());
-    Some(
+    let finding = finding
+        .explained_by(gpus.chain([Target::Program]))
+        .covers([Target::Program]);
+    // Under a cause that is known, a guess at another only misleads.
+    Some(if is_sure {
+        finding.informative()
+    } else {
         finding
-            .explained_by(gpus.chain([Target::Program]))
-            .covers([Target::Program])
-            .informative(),
-    )
+    })
 }

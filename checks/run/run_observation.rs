@@ -24,9 +24,10 @@ fn check(machine: &Inventory) -> Option<Finding> {
             format!("Some calls of {name} failed, perhaps on purpose, and it went on.")
         }
         (true, false) => format!(
-            "{name} listed what OpenCL has, and used no device: if it should have, look at its settings."
+            "{name} only listed the devices. If it should have used one, look at its settings."
         ),
         (true, true) => return None,
     };
-    Some(Finding::note(process.name(), summary).evidence(failures))
+    let note = Finding::note(process.name(), summary).evidence(failures);
+    Some(note.explained_by([Target::Program]))
 }

@@ -88,7 +88,7 @@ fn state_the_loss(machine: &Inventory, fix: &mut Fix, lost: &[&Icd]) {
         .join(" and ")
     {
         _ if !machine.is_probed() => format!("{who} its devices."),
-        devices if devices.is_empty() => "It gives you no device now.".into(),
+        devices if devices.is_empty() => "You lose no working device.".into(),
         devices => format!("{who} {devices}."),
     };
     fix.notes.push(format!(

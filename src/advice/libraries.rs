@@ -289,15 +289,15 @@ pub fn satisfy(machine: &Inventory, unmet: &Unmet, needed_by: &str) -> Vec<Fix> 
     ))]
 }
 
-/// "libpocl.so.2 needs libLLVM-15.so.1, which needs libz3.so.4."
-pub fn chain(unmet: &Unmet) -> String {
+/// "libpocl.so.2 needs libLLVM-15.so.1, which needs libz3.so.4." A direct need is in the summary already.
+pub fn chain(unmet: &Unmet) -> Option<String> {
     let mut names = unmet
         .chain
         .iter()
         .map(|path| os::file_name(path))
         .chain([unmet.lookup.name.as_str()]);
-    let first = names.next().unwrap_or_default();
-    format!("{first} needs {}.", names.format(", which needs "))
+    let first = names.next().filter(|_| unmet.chain.len() > 1)?;
+    Some(format!("{first} needs {}.", names.format(", which needs ")))
 }
 
 /// "missing", or what is wrong with the file that is there.
@@ -318,7 +318,8 @@ pub fn search_evidence(lookup: &Lookup) -> Vec<String> {
     }
     if !lookup.name.contains('/') && !lookup.searched.is_empty() {
         lines.push(format!(
-            "Linux looks for it in its list of libraries (ld.so.cache), and in these folders: {}.",
+            "Linux looks for {} in its list of libraries (ld.so.cache), and in these folders: {}.",
+            lookup.name,
             lookup.searched.join(", ")
         ));
     }

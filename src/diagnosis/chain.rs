@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Reported;
-use crate::facts::{Icd, Stage, os};
+use crate::facts::{Call, Icd, Stage, Wait, os};
 use crate::model::{Device, Gpu, Inventory, Link, Severity, Stuck, Target};
 use crate::tables::Runtime;
 
@@ -50,6 +50,10 @@ pub fn chains(machine: &Inventory, findings: &[Reported]) -> Vec<Chain> {
     chains
 }
 
+fn uses_a_queue(call: &str) -> bool {
+    call.starts_with("clEnqueue") || ["clFinish", "clFlush", "clWaitForEvents"].contains(&call)
+}
+
 /// How far the user's own program got, or would get.
 fn of_program(machine: &Inventory, findings: &[Reported]) -> Option<Chain> {
     let is_stopped = findings.iter().any(|finding| {
@@ -62,6 +66,11 @@ fn of_program(machine: &Inventory, findings: &[Reported]) -> Option<Chain> {
         Some(Stuck::NoLoader | Stuck::NotLinked) => Some(LOADER),
         Some(Stuck::NoDevice) => Some(LISTED),
         Some(_) if process?.failed_build.is_some() => Some(BUILD),
+        Some(Stuck::Hung(Wait { call, .. }) | Stuck::Failed(Call { call, .. }))
+            if uses_a_queue(call) =>
+        {
+            Some(RUN)
+        }
         Some(_) if has_built => Some(RUN),
         Some(_) if process?.took.is_some() => Some(BUILD),
         Some(_) => Some(LISTED),

@@ -149,7 +149,7 @@ impl Planner<'_> {
         };
         tried.fix.confidence = Confidence::Verified;
         tried.fix.notes.push(format!(
-            "In a test of this fix, {} worked. The test changed nothing.",
+            "This fix was tested without changing your machine, and {} worked.",
             names(&ran)
         ));
         tried

@@ -186,7 +186,7 @@ impl Requirement {
         match repair::search(machine, &[]).after(&fix.actions) {
             Some(after) => self.check(&after).met.then(|| {
                 fix.confidence(Confidence::Verified)
-                    .note("In a test of this fix, a device met the requirement.")
+                    .note("This fix was tested without changing your machine, and a device met the requirement.")
             }),
             None => Some(fix),
         }

@@ -91,10 +91,9 @@ pub fn undo(options: &Options, style: &Style) -> anyhow::Result<bool> {
             "That fix cannot be undone, so it stays in place.",
             Tone::Caution,
         )?,
-        Outcome::Done if is_whole => talk.say(
-            "The fix is undone. If its fault is back, `cl-doctor fix` mends it again.",
-            Tone::Good,
-        )?,
+        Outcome::Done if is_whole => {
+            talk.say("The fix is undone, so the fault may be back.", Tone::Good)?
+        }
         Outcome::Done | Outcome::InPart => {
             talk.say("The fix is undone, except as noted above.", Tone::Caution)?
         }
@@ -102,7 +101,7 @@ pub fn undo(options: &Options, style: &Style) -> anyhow::Result<bool> {
     }
     if outcome != Outcome::Failed && steps.iter().any(|step| step.role == Role::Keep) {
         talk.say(
-            "This reaches your terminals and programs at your next login.",
+            "Open terminals keep their present settings until you log in again.",
             Tone::Faint,
         )?;
     }

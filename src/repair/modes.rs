@@ -12,7 +12,7 @@ pub const SEARCH: u32 = 0o1;
 const DRIVER_PARTS: [&str; 7] = ["*.so", "*.so.*", "*.h", "*.bc", "*.spv", "*.rtl", "*.o"];
 
 const UNSEEN_MODES: &str =
-    "restore the permissions inside that folder. Each change is printed as it is made";
+    "restore the permissions inside that folder, but the fix prints the old ones";
 
 fn letters(bits: u32) -> String {
     let all = [(READ, 'r'), (SEARCH, 'x')];

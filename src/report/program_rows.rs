@@ -37,7 +37,7 @@ pub fn rows(machine: &Inventory, run: &Trace, in_full: bool) -> Vec<(Label, Stri
             setting => format!("sets {}", launchers::label(setting)),
         };
         rows.push((
-            Label::Changes,
+            Label::Setting,
             format!("{} {change}", launchers::place(found)),
         ));
     }
@@ -47,18 +47,20 @@ pub fn rows(machine: &Inventory, run: &Trace, in_full: bool) -> Vec<(Label, Stri
             .devices()
             .filter(|device| device.works())
             .count();
-        rows.push((
-            Label::Continued,
-            format!(
-                "Without these changes, your shell has {}.",
-                super::wording::count(count, "working device")
-            ),
-        ));
+        // With no fewer devices than the terminal has, the program's settings are beside the point.
+        if count > machine.usable_devices().count() {
+            let verb = if count == 1 { "works" } else { "work" };
+            let devices = super::wording::count(count, "device");
+            rows.push((
+                Label::Continued,
+                format!("In your terminal, {devices} {verb}."),
+            ));
+        }
     }
     if let Some(device) = &process.took {
         let known = machine.device_named(device).map(|known| known.to_string());
         rows.push((
-            Label::Took,
+            Label::Used,
             known.unwrap_or_else(|| programs::device(device)),
         ));
     }

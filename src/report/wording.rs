@@ -80,7 +80,7 @@ fn run_it(diagnosis: &Diagnosis) -> Option<String> {
     }
     let word = repair::quote(path, facts.system.user.shell, facts.redacted);
     Some(format!(
-        "Its files cannot show what it does as it runs. To see that: cl-doctor run -- {word}"
+        "The program itself was not run. To watch it use OpenCL: cl-doctor run -- {word}"
     ))
 }
 

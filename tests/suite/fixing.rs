@@ -71,7 +71,7 @@ fn several_faults_are_mended_and_runs_are_undone_newest_first() {
         .says(
             "Undo the fix \"Workaround: Rewrite pocl.icd as one clean line, then disable bad.icd\"",
         )
-        .says("mends it again. bad.icd pocl.icd");
+        .says("may be back. bad.icd pocl.icd");
     scratch
         .shell("cl-doctor undo --yes")
         .exits(0)

@@ -71,7 +71,7 @@ fn a_closed_system_gets_a_vendors_folder_of_ones_own() {
     assert!(
         fix["notes"]
             .to_string()
-            .contains("It gives you no device now")
+            .contains("You lose no working device")
     );
     let script = format!(
         "set -e; umask 077\n{} minimal\n{} find $HOME -mindepth 1",

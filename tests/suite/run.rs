@@ -198,3 +198,25 @@ fn a_program_that_cannot_be_watched_gets_the_checks_of_app() {
         .replay(&report, "")
         .says("Only the program's files were examined");
 }
+
+#[test]
+fn a_failure_in_a_queue_is_marked_under_run_though_nothing_was_built() {
+    Scratch::with("pocl")
+        .shell("EARLY=1 cl-doctor run opener")
+        .says("opener (your program) ok . . ok - NO");
+}
+
+#[test]
+fn the_terminals_devices_are_named_only_if_the_program_has_fewer() {
+    let run = |setting: &str| {
+        Scratch::with(&format!(
+            "pocl; launcher 'export {setting}' 'minimal; exit 1'"
+        ))
+        .shell("cl-doctor run ./start")
+    };
+    run("POCL_DEVICES=none").says("In your terminal, 1 device works.");
+    let said = run("POCL_DEVICES=basic")
+        .says("sets POCL_DEVICES=basic")
+        .stderr;
+    assert!(!said.contains("In your terminal"), "{said}");
+}
