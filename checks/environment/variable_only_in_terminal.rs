@@ -41,10 +41,13 @@ fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
     });
 
     let names = needed.iter().map(|(name, _)| name).join(" and ");
-    let file = terminal
-        .file
-        .as_ref()
-        .map_or("the shell's start-up file", |file| &file.path);
+    let places = needed
+        .iter()
+        .filter_map(|(name, _)| terminal.setters.get(*name)?.last());
+    let files = match places.map(|line| &line.file).unique().join(" and ") {
+        files if files.is_empty() => "a start-up file".into(),
+        files => files,
+    };
     let summary = format!(
         "{} works in a terminal, but not for programs that you start from the desktop's menu.",
         lost.iter()
@@ -60,7 +63,7 @@ fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
     Some(
         Finding::warning(&names, summary)
             .evidence([format!(
-                "It needs {names}, and only terminals get that from {file}."
+                "It needs {names}, which is set in {files}, where only terminals look."
             )])
             .fix(fix),
     )

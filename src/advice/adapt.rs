@@ -75,11 +75,11 @@ fn state_the_loss(machine: &Inventory, fix: &mut Fix, lost: &[&Icd]) {
         return;
     };
     fix.title.insert_str(0, Fix::WORKAROUND);
-    let who = match reach {
-        Reach::Shell => "Programs started from this terminal lose",
-        Reach::Account => "Your own programs lose",
-        Reach::Program => "This program loses",
-        Reach::Machine => "Every account and service on this machine loses",
+    let whom = match reach {
+        Reach::Shell => "this terminal",
+        Reach::Account => "your account",
+        Reach::Program => "this program",
+        Reach::Machine => "every account and service on this machine",
     };
     let devices = lost.iter().flat_map(|icd| machine.devices_of(icd));
     let loss = match devices
@@ -87,11 +87,11 @@ fn state_the_loss(machine: &Inventory, fix: &mut Fix, lost: &[&Icd]) {
         .unique()
         .join(" and ")
     {
-        _ if !machine.is_probed() => format!("{who} its devices."),
-        devices if devices.is_empty() => "You lose no working device.".into(),
-        devices => format!("{who} {devices}."),
+        _ if !machine.is_probed() => "its devices".into(),
+        devices if devices.is_empty() => "no working device".into(),
+        devices => devices,
     };
     fix.notes.push(format!(
-        "This turns that driver off, and does not repair it. {loss} To use the driver again, update or reinstall it."
+        "This turns that driver off for {whom}, and does not repair it. You lose {loss}. To use the driver again, update or reinstall it."
     ));
 }

@@ -27,7 +27,8 @@ fn columns(terminal: Option<impl AsFd>) -> Option<usize> {
 
 /// In a pipe an error stays on one line, for whatever searches it.
 pub fn of_errors() -> Style {
-    let columns = columns(Some(std::io::stderr()));
+    let stream = std::io::stderr();
+    let columns = columns(Some(&stream)).filter(|_| std::io::IsTerminal::is_terminal(&stream));
     Style {
         colour: false,
         unicode: true,

@@ -71,17 +71,12 @@ impl RankedFix {
         let is_new = |note: &&String| !fix.title.contains(note.trim_end_matches('.'));
         let notes = fix.notes.iter().chain(&bash.notes).filter(is_new);
         fix.notes = notes.unique().cloned().collect();
-        let reach = if bash.commands.is_empty() && !bash.keep.is_empty() {
-            Some(Reach::Account)
-        } else {
-            machine.reach(&fix.actions)
-        };
         Self {
             typed: match machine.caller().shell {
                 Shell::Bash => bash.clone(),
                 shell => repair::script(machine, &fix.actions, shell),
             },
-            reach,
+            reach: machine.reach(&fix.actions),
             resolves: resolves.into(),
             alternatives: Vec::new(),
             fix,

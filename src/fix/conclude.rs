@@ -7,7 +7,7 @@ use crate::repair::Step;
 use crate::report::{self, Tone};
 
 impl Fixer<'_> {
-    /// `elsewhere` is of a new login or terminal, where that differs from this one.
+    /// `elsewhere` is of a new login or terminal, if OpenCL failed there.
     pub(super) fn conclude(
         &self,
         here: &Diagnosis,
@@ -29,10 +29,7 @@ impl Fixer<'_> {
                 Tone::Strong,
             )?;
         } else if let Some(diagnosis) = unsettled {
-            talk.say(
-                "cl-doctor cannot mend this for you. Here is what to do:",
-                Tone::Strong,
-            )?;
+            talk.say("This is not mended yet. Here is what to do:", Tone::Strong)?;
             talk.print(&format!(
                 "\n{}",
                 report::text::render(diagnosis, talk.style, None)
@@ -40,7 +37,10 @@ impl Fixer<'_> {
         } else if !to_type.is_empty() && here.verdict == Verdict::Healthy {
             is_one_step_away = true;
         } else {
-            talk.print(&report::text::verdict(here, talk.style))?;
+            talk.print(&report::text::verdict(
+                elsewhere.unwrap_or(here),
+                talk.style,
+            ))?;
         }
         talk.commands(
             "cl-doctor cannot change this terminal's settings, so type this yourself:",
@@ -59,10 +59,11 @@ impl Fixer<'_> {
         self.tell_the_way_back()
     }
 
-    /// A fix that the user types comes up again in each new login, and has been shown already.
+    /// A fix that no profile can hold comes up again in each new login, and has been shown already.
     fn is_left(&self, fix: &RankedFix) -> bool {
         let typed = super::to_type(fix);
         let is_handed_over = !typed.is_empty()
+            && fix.bash.keep.is_empty()
             && self
                 .entry
                 .fixes

@@ -2,6 +2,7 @@
 
 mod checking;
 mod conclude;
+mod elsewhere;
 mod talk;
 pub mod undo;
 
@@ -15,7 +16,7 @@ use self::talk::{Consent, CtrlC, Talk};
 use crate::cli::Cli;
 use crate::diagnosis::{Diagnosis, Gates, RankedFix, diagnose};
 use crate::facts::{Facts, Shell, os};
-use crate::model::{Afterwards, Confidence, FixKind, Severity};
+use crate::model::{Action, Afterwards, Confidence, FixKind, Severity};
 use crate::repair::apply::Applier;
 use crate::repair::journal::{self, AppliedFix, Entry, Lock};
 use crate::repair::{Role, Speller, Step};
@@ -34,6 +35,8 @@ struct Fixer<'a> {
     entry: Entry,
     /// The fixes that have been tried, by title and commands.
     tried: HashSet<(String, Vec<String>)>,
+    /// No fix with one of these is applied.
+    forbidden: Vec<Action>,
     for_the_shell: Vec<Step>,
     afterwards: Option<Afterwards>,
     has_stopped: bool,
@@ -69,27 +72,13 @@ pub fn fix(cli: &Cli, gates: &Gates, style: &Style) -> anyhow::Result<bool> {
         ctrl_c: CtrlC::watch()?,
         lock: None,
         tried: HashSet::new(),
+        forbidden: Vec::new(),
         for_the_shell: Vec::new(),
         afterwards: None,
         has_stopped: false,
     };
     let here = fixer.mend(Place::Here, facts)?;
-    let mut elsewhere = None;
-    for place in [Place::Login, Place::Terminal] {
-        let latest = elsewhere.as_ref().unwrap_or(&here);
-        if fixer.has_stopped || !fixer.works(latest) {
-            break;
-        }
-        if fixer.checker.differs(place, latest) {
-            let seen = fixer.checker.diagnose(place)?;
-            if !fixer.works(&seen) {
-                let bad_news = format!("OpenCL would have a fault {place}.");
-                fixer.talk.say(&bad_news, Tone::Caution)?;
-            }
-            fixer.take_back_what_did_not_last(place, &seen)?;
-            elsewhere = Some(fixer.mend(place, seen)?);
-        }
-    }
+    let elsewhere = fixer.mend_elsewhere(&here)?;
     let here = diagnose(&here, gates);
     let elsewhere = elsewhere.as_ref().map(|facts| diagnose(facts, gates));
     fixer.conclude(&here, elsewhere.as_ref())?;
@@ -99,8 +88,11 @@ pub fn fix(cli: &Cli, gates: &Gates, style: &Style) -> anyhow::Result<bool> {
 /// What the user has to type, since no process can change its caller's shell.
 fn to_type(fix: &RankedFix) -> Vec<Step> {
     let steps = fix.typed.steps.iter();
+    // A setting that the shell has already is its own inverse.
+    let is_news = |step: &&Step| step.inverse.as_ref() != Some(&step.operation);
     steps
         .filter(|step| step.role == Role::Session)
+        .filter(is_news)
         .cloned()
         .collect()
 }
@@ -141,36 +133,16 @@ impl Fixer<'_> {
         diagnose(facts, self.gates).passes()
     }
 
-    /// A line in a profile is of no use if a new shell needs the same fix again.
-    fn take_back_what_did_not_last(&mut self, place: Place, seen: &Facts) -> anyhow::Result<()> {
-        let diagnosis = diagnose(seen, self.gates);
-        let Some(again) = candidates(&diagnosis).next() else {
-            return Ok(());
-        };
-        let is_in_vain = |fix: &AppliedFix| {
-            let is_in_profile = |step: &Step| step.role == Role::Keep;
-            fix.title == again.title && !fix.steps.is_empty() && fix.steps.iter().all(is_in_profile)
-        };
-        // Where the login is sound, the line does its job, and a terminal has another cause.
-        let position = self.entry.fixes.iter().position(is_in_vain);
-        let Some(position) = position.filter(|_| place == Place::Login) else {
-            return Ok(());
-        };
-        self.entry.fixes[position..].rotate_left(1);
-        let applier = Applier::new("", &self.entry.account, &self.entry.folder);
-        self.roll_back(
-            &applier,
-            "A new login never reaches the line that was added.",
-        )
-    }
-
     /// Applies fixes until none is left. Returns the facts as they then are.
     fn mend(&mut self, place: Place, mut facts: Facts) -> anyhow::Result<Facts> {
         for _ in 0..MAX_ROUNDS {
             let diagnosis = diagnose(&facts, self.gates);
             let is_new = |fix: &&RankedFix| {
-                self.tried
-                    .insert((fix.title.clone(), fix.bash.commands.clone()))
+                let commands = [&fix.bash.commands[..], &fix.bash.keep].concat();
+                !fix.actions
+                    .iter()
+                    .any(|action| self.forbidden.contains(action))
+                    && self.tried.insert((fix.title.clone(), commands))
             };
             let Some(fix) = candidates(&diagnosis).find(is_new) else {
                 break;

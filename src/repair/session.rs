@@ -134,13 +134,8 @@ impl<'a> Writer<'a> {
     }
 
     pub(super) fn set(&mut self, name: &str, value: &str) {
-        let setting = Setting::Set(name, value);
-        let before = self.variables.0.insert(name.into(), value.into());
-        // A shell that has the value already needs only the line in its profile.
-        if before.as_deref() != Some(value) || self.is_for_trial {
-            self.type_in(&setting, self.as_found(name));
-        }
-        self.keep(&setting);
+        self.variables.0.insert(name.into(), value.into());
+        self.apply(&Setting::Set(name, value), self.as_found(name));
     }
 
     pub(super) fn unset(&mut self, name: &str) {
@@ -160,7 +155,7 @@ impl<'a> Writer<'a> {
         self.apply(&Setting::Append(name, entry), old);
     }
 
-    /// What is left is known now, and needs no tool that the variable may have broken. At the next login it may be different.
+    /// What is left is known now, and is plainer to read. At the next login it may be different.
     pub(super) fn remove(&mut self, name: &str, entries: &[String]) {
         let list = self.variables.0.remove(name).unwrap_or_default();
         if let Some(rest) = os::without_entries(name, &list, entries) {

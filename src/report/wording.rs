@@ -179,7 +179,7 @@ pub fn labels(fix: &RankedFix, reach: Option<Reach>) -> Vec<String> {
         .into_iter()
         .chain(
             reach
-                .filter(|_| !fix.bash.steps.is_empty())
+                .filter(|_| !fix.bash.commands.is_empty())
                 .map(|reach| format!("affects {reach}")),
         )
         .chain(fix.afterwards.map(|afterwards| afterwards.to_string()))

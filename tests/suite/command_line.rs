@@ -136,13 +136,12 @@ fn the_terminal_view_fits_its_surroundings() {
         show("CLICOLOR_FORCE=1", "bad.json").contains('\x1b')
             && !show("CLICOLOR_FORCE=1 NO_COLOR=1", "bad.json").contains('\x1b')
     );
+    let failing = format!("COLUMNS=40 cl-doctor --from {}", "/missing".repeat(9));
+    assert_eq!(scratch.run(&failing).exits(2).stderr.lines().count(), 1);
     let error = scratch
-        .run(&format!(
-            "COLUMNS=40 cl-doctor --from {}",
-            "/missing".repeat(9)
-        ))
+        .run(&format!("script -qec '{failing}' /dev/null"))
         .exits(2)
-        .stderr;
+        .stdout;
     assert!(error.lines().all(|line| line.len() <= 40), "{error}");
     let narrow = show("COLUMNS=40", "bad.json");
     assert!(

@@ -322,3 +322,19 @@ fn ctrl_c_between_two_steps_takes_the_first_back() {
         .shell("cmp before $V/pocl.icd && test ! -e $V/pocl.icd.before-fix")
         .exits(0);
 }
+
+#[test]
+fn a_login_with_another_bad_value_is_mended_too() {
+    with_profile(r"export POCL_DEVICES=other\n")
+        .shell("POCL_DEVICES=none cl-doctor fix --yes && bash -lc minimal")
+        .exits(0);
+}
+
+#[test]
+fn a_driver_that_needs_this_terminals_variables_is_not_disabled_for_a_login() {
+    for others in ["pocl", ":"] {
+        account(&format!("{others}; put driver.so $S/own/libown.so; echo platform=own >own/libown.so.conf; echo libown.so >$V/own.icd"))
+            .shell("export LD_LIBRARY_PATH=$S/own; cl-doctor fix --yes; cl-doctor devices -v >listed && grep own listed")
+            .exits(0);
+    }
+}
