@@ -1,10 +1,13 @@
 //! The last words of `fix`: where things stand, what is left to do, and the way back.
 
+use itertools::Itertools;
+
 use super::{Fixer, commands};
 use crate::diagnosis::{Diagnosis, RankedFix, Verdict};
 use crate::model::{Afterwards, Reach, Severity};
 use crate::repair::Step;
 use crate::report::{self, Tone};
+use crate::tables::VARIABLES;
 
 impl Fixer<'_> {
     /// `elsewhere` is of a new login or terminal, if OpenCL failed there.
@@ -28,6 +31,10 @@ impl Fixer<'_> {
                 "Stopped. Run cl-doctor to see where things stand.",
                 Tone::Strong,
             )?;
+        } else if let Some(advice) =
+            elsewhere.and_then(|there| self.what_only_here_has(here, there))
+        {
+            talk.say(&advice, Tone::Strong)?;
         } else if let Some(diagnosis) = unsettled {
             talk.say("This is not mended yet. Here is what to do:", Tone::Strong)?;
             talk.print(&format!(
@@ -57,6 +64,27 @@ impl Fixer<'_> {
             )?;
         }
         self.tell_the_way_back()
+    }
+
+    /// Said in place of a report that would have the user turn off a driver that works here.
+    fn what_only_here_has(&self, here: &Diagnosis, there: &Diagnosis) -> Option<String> {
+        if there.passes() || !there.fixes.iter().any(|fix| self.is_forbidden(fix)) {
+            return None;
+        }
+        let (ours, theirs) = (&here.machine.view.variables, &there.machine.view.variables);
+        let differs = |name: &&String| ours.get(*name) != theirs.get(*name);
+        let mut names = ours
+            .keys()
+            .filter(|name| VARIABLES.is_suspect(name))
+            .filter(differs);
+        Some(match names.join(", ") {
+            names if names.is_empty() => {
+                "A driver works only with this terminal's settings.".into()
+            }
+            names => format!(
+                "A driver works only with this terminal's settings. Give these the same values in your profile: {names}."
+            ),
+        })
     }
 
     /// A fix that no profile can hold comes up again in each new login, and has been shown already.

@@ -133,18 +133,24 @@ impl Fixer<'_> {
         diagnose(facts, self.gates).passes()
     }
 
+    fn is_forbidden(&self, fix: &RankedFix) -> bool {
+        fix.actions
+            .iter()
+            .any(|action| self.forbidden.contains(action))
+    }
+
     /// Applies fixes until none is left. Returns the facts as they then are.
     fn mend(&mut self, place: Place, mut facts: Facts) -> anyhow::Result<Facts> {
         for _ in 0..MAX_ROUNDS {
             let diagnosis = diagnose(&facts, self.gates);
+            let allowed: Vec<_> = candidates(&diagnosis)
+                .filter(|fix| !self.is_forbidden(fix))
+                .collect();
             let is_new = |fix: &&RankedFix| {
                 let commands = [&fix.bash.commands[..], &fix.bash.keep].concat();
-                !fix.actions
-                    .iter()
-                    .any(|action| self.forbidden.contains(action))
-                    && self.tried.insert((fix.title.clone(), commands))
+                self.tried.insert((fix.title.clone(), commands))
             };
-            let Some(fix) = candidates(&diagnosis).find(is_new) else {
+            let Some(fix) = allowed.into_iter().find(is_new) else {
                 break;
             };
             if let Some(after) = self.attempt(place, &diagnosis, fix)? {

@@ -332,9 +332,16 @@ fn a_login_with_another_bad_value_is_mended_too() {
 
 #[test]
 fn a_driver_that_needs_this_terminals_variables_is_not_disabled_for_a_login() {
-    for others in ["pocl", ":"] {
-        account(&format!("{others}; put driver.so $S/own/libown.so; echo platform=own >own/libown.so.conf; echo libown.so >$V/own.icd"))
-            .shell("export LD_LIBRARY_PATH=$S/own; cl-doctor fix --yes; cl-doctor devices -v >listed && grep own listed")
-            .exits(0);
+    let needy = "put driver-with-needs.so libneedy.so; echo $S/libneedy.so >$V/needy.icd
+                 put middle.so x/y/z/libmiddle.so.1; put base.so x/y/z/libbase.so.1";
+    for (others, says) in [
+        ("pocl", "2 of 2 devices work"),
+        (":", "in your profile: LD_LIBRARY_PATH."),
+    ] {
+        let scratch = account(&format!("{others}; {needy}"));
+        scratch
+            .shell("LD_LIBRARY_PATH=$S/x/y/z cl-doctor fix --yes")
+            .says(says);
+        scratch.shell("test -e $V/needy.icd").exits(0);
     }
 }
