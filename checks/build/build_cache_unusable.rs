@@ -166,7 +166,7 @@ fn take_back(user: &User, closed: &PathInfo, folder: &str) -> Fix {
         actions.push(Action::MakeWritable(folder.into()));
     }
     Fix::likely(format!("Make {folder} yours again"), actions)
-        .note("This often happens after a program is run with sudo.")
+        .note("The usual cause of this fault is a program that was once run with sudo.")
 }
 
 fn elsewhere(machine: &Inventory, search: &Search, cache: &CacheFolder) -> Vec<Fix> {

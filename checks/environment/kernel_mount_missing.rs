@@ -14,8 +14,7 @@ fn check(machine: &Inventory, search: &Search) -> Vec<Finding> {
         let summary = format!("{mount} is not mounted, and drivers need it to find the hardware.");
         let fix = match machine.system.container {
             Some(_) => Fix::advice(format!("Give the container or sandbox its {mount}")),
-            None => Fix::likely(format!("Mount {mount}"), [Action::Mount(*mount)])
-                .note("To make it last, mount it wherever this root is entered."),
+            None => Fix::likely(format!("Mount {mount}"), [Action::Mount(*mount)]).note("The fix lasts until the next boot. In a chroot, add the mount to whatever sets that up."),
         };
         findings.push(
             Finding::warning(mount.to_string(), summary)

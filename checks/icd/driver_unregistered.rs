@@ -163,7 +163,8 @@ fn register(machine: &Inventory, driver: &Library, runtime: Option<Runtime>) -> 
     let fix = Fix::likely(format!("Create the ICD file {name} for {stem}"), [write])
         .confidence(confidence);
     if container.is_some() {
-        return fix.note("To make it last, run the same in the image's build file.");
+        return fix
+            .note("A new container starts without this file, unless you add it to the image.");
     }
     fix
 }

@@ -17,9 +17,8 @@ fn check(machine: &Inventory) -> Option<Finding> {
         actions.push(Action::MoveAside(vec![file.clone()]));
     }
     actions.push(Action::reinstall(package));
-    let evidence = format!(
-        "The path belongs to {package}, so a vendor's installer has most likely replaced the file."
-    );
+    let evidence =
+        format!("Most likely, a vendor's installer overwrote the loader of the package {package}.");
     let fix = Fix::likely(format!("Reinstall the loader, {package}"), actions);
     Some(
         loaders::unfit_finding(machine, &unfit)

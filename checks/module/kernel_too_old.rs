@@ -17,7 +17,7 @@ fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
     Some(if gpu.info.claimed_by.as_ref().is_some_and(Vec::is_empty) {
         let summary =
             format!("{name} has no driver: the running kernel, {kernel}, is older than this GPU.");
-        let line = "No module lists its id in modules.alias, so loading one would not help.";
+        let line = "None of this kernel's modules lists this GPU (in modules.alias).";
         gpu.finding(gpu.slot(), summary)
             .evidence([line.into()])
             .fix(fix)

@@ -17,7 +17,7 @@ fn check(machine: &Inventory, gpu: &Gpu) -> Option<Finding> {
         file.path
     );
     let confirm = format!(
-        "To confirm first: `sudo modprobe {module}` then says \"Key was rejected by service\"."
+        "To check the cause before you start, run `sudo modprobe {module}`. It should say \"Key was rejected by service\"."
     );
     let fix = fix(machine, module)
         .note(confirm)

@@ -61,8 +61,7 @@ fn on_host(machine: &Inventory, module: &str, library: &str) -> Fix {
         None => version_numbers(library) > version_numbers(module),
     };
     if was_upgraded {
-        let note = "If the versions still differ afterwards, two driver installs are mixed: \
-                    remove one.";
+        let note = "If the versions still differ afterwards, two driver installs are mixed: run cl-doctor again.";
         let title = format!("Reboot, so that module {library} is loaded");
         return Fix::likely(title, [Action::Reboot]).note(note);
     }

@@ -85,11 +85,10 @@ fn fix(container: Container, gpu: &Gpu, missing: &[&str]) -> Fix {
                 .zip(missing)
                 .map(|(number, node)| format!("--dev{number} {node}"));
             Fix::advice(format!(
-                "On the host, pass the nodes to this LXC container. Under Proxmox, that is `pct set` \
-                 with its number and {}",
+                "On the host, pass the nodes to this LXC container. Under Proxmox, run `pct set` with the container's number and {}",
                 options.format(" ")
             ))
-            .note("If it has devices already, use the next free numbers.")
+            .note("If --dev0 is taken, use the next free --dev numbers.")
             .note("Under Incus or LXD, add a device of the type gpu with `config device add`.")
         }
         (Container::Enroot, _) => {

@@ -25,7 +25,7 @@ fn check(machine: &Inventory, search: &Search) -> Option<Finding> {
     };
     let summary = format!("OpenCL works, but the compiler of {device} rejects {what} of {name}.");
     let fix = match other_devices::that_takes_it(machine, 0) {
-        Some(other) => other_devices::choose(machine, other, device, "builds it"),
+        Some(other) => other_devices::choose(machine, other, device, "can build its kernel"),
         None => Fix::advice(format!(
             "Correct {what} of {name}, or send its makers this build log"
         )),

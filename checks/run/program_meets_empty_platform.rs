@@ -44,7 +44,10 @@ fn check(machine: &Inventory) -> Option<Finding> {
             "Its last call was {}, which gave CL_DEVICE_NOT_FOUND (-1).",
             last.call
         ),
-        format!("What works: {}.", working.iter().take(4).join(", ")),
+        format!(
+            "These pass cl-doctor's own test: {}.",
+            working.iter().take(4).join(", ")
+        ),
     ];
     let idle = machine
         .view
@@ -59,11 +62,8 @@ fn check(machine: &Inventory) -> Option<Finding> {
     let fix = match private::vendors_after(machine, &hiding)
         .filter(|_| !hiding.is_empty() && !was_chosen)
     {
-        Some(actions) => Fix::likely(
-            "Hide the empty platforms, with a vendors folder of your own",
-            actions,
-        )
-        .note("A driver that is installed later needs a link in this folder too."),
+        Some(actions) => Fix::likely("Hide the empty platforms, for your account only", actions)
+            .note(private::OWN_VENDORS),
         None => {
             let place =
                 programs::with_indexes(machine, "platform {platform}", working.first().copied());

@@ -53,7 +53,7 @@ fn stale_choices(machine: &Inventory) -> Vec<Finding> {
             };
             findings.push(
                 Finding::error(name, summary)
-                    .evidence([format!("What works: {devices}.")])
+                    .evidence([format!("These pass cl-doctor's own test: {devices}.")])
                     .fix(fix),
             );
         }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{dry_run, icds, launchers, modules, packages, private, services};
-use crate::facts::Icd;
+use crate::facts::{Icd, os};
 use crate::model::{Action, Finding, Fix, FixKind, Inventory, Reach};
 use crate::repair;
 
@@ -56,9 +56,8 @@ fn for_this_account(machine: &Inventory, fix: &Fix) -> Option<Fix> {
         Fix { title, actions, .. } = icds::rewrite_by_file_name(machine, icd)?;
     }
     let actions = private::vendors_after(machine, &actions)?;
-    let note = "The system's ICD files stay as they are. A driver that is installed later needs a \
-                link in this folder too.";
-    let own = Fix::likely(format!("{title}, in a vendors folder of your own"), actions).note(note);
+    let own =
+        Fix::likely(format!("{title}, for your account only"), actions).note(private::OWN_VENDORS);
     Some(
         own.confidence(fix.confidence)
             .kind(fix.kind.max(FixKind::Bypass)),
@@ -91,7 +90,12 @@ fn state_the_loss(machine: &Inventory, fix: &mut Fix, lost: &[&Icd]) {
         devices if devices.is_empty() => "no working device".into(),
         devices => devices,
     };
-    fix.notes.push(format!(
-        "This turns that driver off for {whom}, and does not repair it. You lose {loss}. To use the driver again, update or reinstall it."
+    let drivers = lost
+        .iter()
+        .map(|icd| os::file_name(icd.library_name().unwrap_or(icd.path())));
+    let drivers = drivers.unique().join(" and ");
+    // What is given up comes before how it is done.
+    fix.notes.insert(0, format!(
+        "The workaround turns off {drivers} for {whom}, and does not repair it. You lose {loss}. Once you have a sound version of that driver, undo this workaround."
     ));
 }

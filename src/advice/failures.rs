@@ -19,6 +19,9 @@ pub fn what_happened(failure: &Failure) -> String {
                 Status::describe(*code)
             )
         }
+        Ending::Signal { name } if name == "SIGSEGV" => {
+            format!("crashes with {name} (a segmentation fault) while {stage}")
+        }
         Ending::Signal { name } => format!("crashes with {name} while {stage}"),
         Ending::Exit { code } => {
             format!("ends the process, with exit status {code}, while {stage}")

@@ -97,7 +97,7 @@ fn take_out_of_use(machine: &Inventory, library: &Library, spare: &str) -> Fix {
             };
             let title = format!("Put {spare} before the copy in {folder}");
             let note = format!(
-                "That copy belongs to {}, and stays for its own programs.",
+                "The package {} keeps its copy in {folder}, for its own programs.",
                 owner.package
             );
             return Fix::likely(title, [prefer, Action::RefreshLinkerCache]).note(note);
@@ -229,16 +229,15 @@ pub fn provide(machine: &Inventory, lookup: &Lookup, needed_by: &str) -> Vec<Fix
 fn use_copy(machine: &Inventory, name: &str, copy: &str) -> Option<Fix> {
     let folder = os::parent(copy);
     let hidden = machine.ask.hidden_by(folder)?;
-    if hidden.is_empty() {
+    let Some(namesake) = hidden.first() else {
         let title = format!("Add {folder}, which has {name}, to LD_LIBRARY_PATH");
         return Some(Fix::likely(
             title,
             [Action::append("LD_LIBRARY_PATH", folder)],
         ));
-    }
+    };
     let note = format!(
-        "Only this one file is linked, since other files in {folder} would hide system libraries such as {}.",
-        hidden.join(", ")
+        "Programs get only {name} from {folder}. They keep the system's {namesake} and its other libraries."
     );
     let fix = link_privately(machine, &[(name, copy)])?;
     Some(fix.note(note).kind(FixKind::Repair))

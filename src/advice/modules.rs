@@ -115,7 +115,7 @@ pub fn fit_to_origin(machine: &Inventory, fix: Fix) -> Fix {
 
 pub fn run_installer_again() -> Fix {
     Fix::advice("Run NVIDIA's .run installer again, with --dkms, or remove its files with `nvidia-uninstall` and use the distribution's driver")
-        .note("This driver came from that installer. Packages of NVIDIA's overwrite some of its files, so never have both.")
+        .note("This driver came from that installer. Never mix it with NVIDIA packages, which overwrite some of its files.")
         .afterwards(Afterwards::Reboot)
 }
 
@@ -176,9 +176,9 @@ pub fn set_up_nvidia_nodes(machine: &Inventory) -> Fix {
         }
     }
     let note = if installs_helper && !machine.system.no_new_privileges {
-        "From then on, nvidia-modprobe does this whenever a program needs it."
+        "The fix lasts, since programs then call nvidia-modprobe by themselves."
     } else {
-        "To make it last, run this as root at each boot."
+        "The fix lasts until the next boot, and must then be repeated."
     };
     Fix::likely(title, actions).note(note)
 }

@@ -52,8 +52,8 @@ pub fn choose(machine: &Inventory, better: &Device, worse: &Device, because: &st
     fix.notes
         .extend(options.map(|option| programs::with_indexes(machine, option, Some(better))));
     if fix.actions.is_empty() {
-        let place = "It is device {device} of platform {platform}. To see how programs choose it: cl-doctor devices --device {platform}.{device}";
+        let place = "The device to choose is number {device} of platform {platform}. To see how: cl-doctor devices --device {platform}.{device}";
         return fix.note(programs::with_indexes(machine, place, Some(better)));
     }
-    fix.note("These commands hide the other platforms, so a program that takes the first one gets this device.")
+    fix.note("This fix hides the other platforms, so a program that takes the first one gets this device.")
 }

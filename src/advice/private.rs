@@ -4,6 +4,9 @@
 use crate::facts::{Kind, LoaderVariable, Source, os};
 use crate::model::{Action, Inventory};
 
+/// The note for a fix that gives the account a vendors folder of its own.
+pub const OWN_VENDORS: &str = "Your account gets its own folder of ICD files, and stops using the system's. If you install another driver later, run cl-doctor again.";
+
 const IN_HOME: &str = ".local/opencl";
 const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 const MAX_VENDORS_FOLDERS: usize = 9;

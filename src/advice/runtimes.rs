@@ -111,7 +111,7 @@ fn from_distribution(
         Some(release) => {
             if let Some(objection) = gpu.objection_to_release(runtime, &release) {
                 return Err(Some(format!(
-                    "The distribution's package would not help: {}.",
+                    "The distribution's package of {runtime} is not offered: {}.",
                     objection.reason
                 )));
             }

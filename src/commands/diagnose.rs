@@ -132,8 +132,13 @@ fn offer_to_fix(cli: &Cli, diagnosis: &Diagnosis) -> Option<String> {
     match (&cli.command, cli.watched_command()) {
         (Some(Command::App { program }), _) => words.push(format!("app {}", word(program))),
         (_, Some([program])) => words.push(format!("run -- {}", word(program))),
+        // Its arguments are never printed, since they may hold secrets.
         (_, Some([program, ..])) => {
-            words.push(format!("run -- {}, with its arguments", word(program)))
+            words = vec![format!(
+                "put `{} run --` before your {} command",
+                words.join(" "),
+                word(program)
+            )]
         }
         _ => {}
     }

@@ -65,7 +65,7 @@ impl RankedFix {
     fn new(machine: &Inventory, mut fix: Fix, severity: Severity, resolves: &[String]) -> Self {
         let bash = repair::script(machine, &fix.actions, Shell::Bash);
         if dry_run::has_unchecked_name(machine, &fix) && !bash.commands.is_empty() {
-            let note = "The package names are not checked against this distribution's index.";
+            let note = "The packages may have other names on this distribution.";
             fix = fix.guess().note(note);
         }
         let is_new = |note: &&String| !fix.title.contains(note.trim_end_matches('.'));

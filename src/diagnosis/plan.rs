@@ -198,7 +198,7 @@ impl Planner<'_> {
                 finding.severity = tried.severity;
                 finding
                     .evidence
-                    .push("This shows only once the fault above is mended.".into());
+                    .push("An earlier fault was hiding this one.".into());
                 tried.uncovered.push(finding);
             }
         }

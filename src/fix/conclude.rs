@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Fixer, commands};
 use crate::diagnosis::{Diagnosis, RankedFix, Verdict};
 use crate::model::{Afterwards, Reach, Severity};
-use crate::repair::Step;
+use crate::repair::{Role, Step};
 use crate::report::{self, Tone};
 use crate::tables::VARIABLES;
 
@@ -36,7 +36,7 @@ impl Fixer<'_> {
         {
             talk.say(&advice, Tone::Strong)?;
         } else if let Some(diagnosis) = unsettled {
-            talk.say("This is not mended yet. Here is what to do:", Tone::Strong)?;
+            talk.say("A fault remains. Here is what to do:", Tone::Strong)?;
             talk.print(&format!(
                 "\n{}",
                 report::text::render(diagnosis, talk.style, None)
@@ -55,7 +55,17 @@ impl Fixer<'_> {
             &to_type,
         )?;
         if is_one_step_away {
-            talk.say("OpenCL will then be healthy in this terminal.", Tone::Good)?;
+            let is_kept = self.applied_steps().any(|step| step.role == Role::Keep);
+            let lasts = is_kept && elsewhere.is_none_or(Diagnosis::passes);
+            let later = if lasts {
+                " After your next login, you no longer need to type it."
+            } else {
+                ""
+            };
+            talk.say(
+                &format!("OpenCL will then be healthy in this terminal.{later}"),
+                Tone::Good,
+            )?;
         }
         if self.needs_a_login() {
             talk.say(

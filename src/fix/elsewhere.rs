@@ -36,7 +36,7 @@ impl Fixer<'_> {
             let fails = !self.works(&seen);
             if fails {
                 self.talk.say(
-                    &format!("OpenCL would have a fault {place}."),
+                    &format!("cl-doctor also checked how OpenCL will be {place}, and found a fault there."),
                     Tone::Caution,
                 )?;
             }

@@ -101,7 +101,7 @@ pub fn undo(options: &Options, style: &Style) -> anyhow::Result<bool> {
     }
     if outcome != Outcome::Failed && steps.iter().any(|step| step.role == Role::Keep) {
         talk.say(
-            "Open terminals keep their present settings until you log in again.",
+            "Terminals that still have the fix's settings keep them until you log in again.",
             Tone::Faint,
         )?;
     }

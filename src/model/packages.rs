@@ -210,7 +210,7 @@ impl<'a> Packager<'a> {
             ));
         }
         Some(format!(
-            "Install {what}. cl-doctor knows no package for it here."
+            "You need {what}, but cl-doctor knows no package for it on this system."
         ))
     }
 

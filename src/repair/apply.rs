@@ -65,7 +65,7 @@ impl Applier {
         let granted = Command::new(sudo).arg("true").status();
         ensure!(
             granted.is_ok_and(|status| status.success()),
-            "this takes root, and {sudo} did not give it"
+            "this needs root, and {sudo} did not give it"
         );
         Ok(())
     }
@@ -254,7 +254,7 @@ impl Applier {
         match (self.holds(operation), result, operation) {
             (Some(true), ..) | (None, Ok(()), _) => Reversal::Done,
             (_, Err(error), Operation::Run { .. }) => {
-                Reversal::Kept(format!("{error}, so that stays as it is."))
+                Reversal::Kept(format!("{error}. That step is not undone."))
             }
             (_, Err(error), _) => Reversal::Failed(error.to_string()),
             (_, _, Operation::Restore { old, .. }) => Reversal::Kept(format!(

@@ -107,7 +107,7 @@ impl Writer<'_> {
             } else {
                 self.meet(Obstacle::NotOffered);
                 self.note(format!(
-                    "None of your package repositories has {name}. First add one that has it."
+                    "These commands will fail until you add a package repository that has {name}."
                 ));
             }
         }

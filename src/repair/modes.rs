@@ -11,8 +11,7 @@ pub const SEARCH: u32 = 0o1;
 /// Libraries, and what compilers read: headers, bitcode and prebuilt objects.
 const DRIVER_PARTS: [&str; 7] = ["*.so", "*.so.*", "*.h", "*.bc", "*.spv", "*.rtl", "*.o"];
 
-const UNSEEN_MODES: &str =
-    "restore the permissions inside that folder, but the fix prints the old ones";
+const UNSEEN_MODES: &str = "restore the permissions of what is inside the driver's folder, so keep the old ones that the fix prints";
 
 fn letters(bits: u32) -> String {
     let all = [(READ, 'r'), (SEARCH, 'x')];

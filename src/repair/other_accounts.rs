@@ -122,7 +122,7 @@ impl Writer<'_> {
             let [moving, back] =
                 [path, old].map(|home| format!("usermod -d {} {account}", self.quote(home)));
             self.change_as_root(&moving, &back);
-            self.note("usermod refuses while the account has a process running.");
+            self.note("Stop the account's programs first, or usermod will fail.");
         }
         Some(())
     }

@@ -180,15 +180,19 @@ impl Writer<'_> {
 
     fn replace_line(&mut self, line: &ProfileLine, setting: &Setting) -> Option<()> {
         let (file, old) = (line.own_file.as_ref()?, line.statement.as_ref()?);
-        // A login and a terminal can both run it.
-        if !self.made.insert(format!("{}:{}", file.path, line.line)) {
-            return Some(());
-        }
+
         // A command stays before the comment, since a block may not be empty.
         let command = match setting {
             Setting::Remove(..) => "true".into(),
             _ => self.spell_for(file, setting),
         };
+        // A login and a terminal can both run it. If an earlier step has made it another command, this one must be added.
+        let place = format!("{}:{}", file.path, line.line);
+        let edit = format!("{place}:{command}");
+        if !self.made.insert(place) {
+            return self.made.contains(&edit).then_some(());
+        }
+        self.made.insert(edit);
         let new = Self::replacing(&command, line.line, old);
         self.edit(Rights::Own, &file.path, line.line, old, &new)
             .map(drop)

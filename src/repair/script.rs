@@ -61,13 +61,13 @@ pub fn script(machine: &Inventory, actions: &[Action], shell: Shell) -> Script {
     match machine.caller().sudo_rights {
         SudoRights::NotSeen if needs_sudo => {
             writer.meet(Obstacle::SudoNotSeen);
-            writer.note("This takes root. If you may not use sudo, pass it to an administrator.");
+            writer.note(
+                "This fix needs root. If you may not use sudo, ask an administrator to apply it.",
+            );
         }
         SudoRights::Impossible if needs_sudo => {
             writer.meet(Obstacle::NoSudo);
-            writer.note(
-                "This takes root, and sudo cannot be used here: pass it to an administrator.",
-            );
+            writer.note("You cannot use sudo here, so ask an administrator to apply this fix.");
         }
         _ => {}
     }

@@ -141,8 +141,13 @@ impl<'a> Page<'a> {
 
     /// Never wrapped, so that it pastes as printed.
     pub fn command(&mut self, indent: usize, command: &str) {
-        let command = self.paint(&self.printable(command), Tone::Command);
-        self.line(&format!("{:indent$}{command}", ""));
+        self.verbatim(indent, command, Tone::Command);
+    }
+
+    /// For a line of code, in which the backslash of a cut would mean something.
+    pub fn verbatim(&mut self, indent: usize, code: &str, tone: Tone) {
+        let code = self.paint(&self.printable(code), tone);
+        self.line(&format!("{:indent$}{code}", ""));
     }
 
     pub fn hanging(&mut self, lead: &str, text: &str, tone: Tone) {
@@ -155,7 +160,7 @@ impl<'a> Page<'a> {
     }
 
     /// One line, unless the terminal is too narrow for it. A backslash then marks each cut.
-    pub fn unwrapped(&mut self, lead: &str, text: &str, tone: Tone) {
+    fn unwrapped(&mut self, lead: &str, text: &str, tone: Tone) {
         let (indent, text) = (display_width(lead), self.printable(text));
         let limit = match self.style.columns.map(|columns| room(columns, indent)) {
             Some(room) if display_width(&text) > room => room - 1,

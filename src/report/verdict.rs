@@ -45,7 +45,9 @@ pub fn sentence(diagnosis: &Diagnosis) -> String {
             format!("OpenCL is broken for {program}, though {working} in a test")
         }
         Verdict::Broken if machine.works_in_the_shell() => {
-            format!("OpenCL is broken for {program}, though it works in this terminal")
+            format!(
+                "OpenCL is broken for {program}, though other programs in this terminal can use it"
+            )
         }
         Verdict::Healthy
             if machine

@@ -81,7 +81,7 @@ fn a_fault_that_only_a_new_login_has_is_introduced() {
     account("pocl; echo 'export POCL_DEVICES=none' >>$HOME/.profile")
         .shell("cl-doctor fix --yes")
         .exits(0)
-        .says("OpenCL would have a fault after your next login. -- The setting POCL_DEVICES=none");
+        .says("after your next login, and found a fault there. -- The setting POCL_DEVICES=none");
 }
 
 #[test]

@@ -299,7 +299,7 @@ fn an_added_line_goes_through_a_link_and_is_named_once_it_is_changed() {
     scratch
         .shell("cl-doctor fix --yes && test -L $HOME/.profile && bash -lc minimal")
         .exits(0)
-        .says("OpenCL will then be healthy in this terminal");
+        .says("OpenCL will then be healthy in this terminal. After your next login");
     scratch
         .shell("cl-doctor")
         .says("RUSTICL_ENABLE is wrong only in this terminal");

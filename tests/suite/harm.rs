@@ -68,7 +68,11 @@ fn a_closed_system_gets_a_vendors_folder_of_ones_own() {
         (&json!("verified"), &json!("account"))
     );
     assert!(fix["title"].as_str().unwrap().starts_with("Workaround"));
-    assert!(fix["notes"].to_string().contains("off for your account"));
+    assert!(
+        fix["notes"]
+            .to_string()
+            .contains("off libbad.so for your account")
+    );
     let script = format!(
         "set -e; umask 077\n{} minimal\n{} find $HOME -mindepth 1",
         commands(&fix),

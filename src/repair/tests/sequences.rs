@@ -183,3 +183,26 @@ fn any_sequence_can_be_repeated_and_taken_back_twice() {
         }
     }
 }
+
+#[test]
+fn a_variable_that_is_unset_and_set_again_is_kept_with_its_last_value() {
+    let home = tempfile::tempdir().unwrap();
+    std::fs::write(home.path().join(".profile"), "export POCL_A=1\n").unwrap();
+    let pairs = [
+        ("HOME", os::text(home.path())),
+        ("PATH", "/usr/bin:/bin".into()),
+        ("SHELL", "bash".into()),
+        ("POCL_A", "1".into()),
+    ];
+    let environment = Environment(pairs.map(|(name, value)| (name.into(), value)).into());
+    let actions = [Action::Unset("POCL_A".into()), Action::set("POCL_A", "2")];
+    let keep = script_in(&environment, &actions, Shell::Bash)
+        .keep
+        .join("\n");
+    let output = Command::new("bash")
+        .envs(&environment.0)
+        .args(["-c", &format!("{keep}\n. ~/.profile; echo $POCL_A")])
+        .output()
+        .unwrap();
+    assert_eq!(output.stdout, b"2\n", "{keep}");
+}

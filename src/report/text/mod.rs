@@ -237,11 +237,7 @@ impl<'a> Screen<'a> {
             }
         }
         if !hidden.is_empty() {
-            let kind = match diagnosis.verdict {
-                Verdict::Broken => "minor note",
-                _ => "harmless note",
-            };
-            let notes = wording::count(hidden.len(), kind);
+            let notes = wording::count(hidden.len(), "minor note");
             self.page.aside(0, &format!("Add -v to see {notes}."));
         }
     }

@@ -72,7 +72,7 @@ fn tell(page: &mut Page, (sentence, diff): (String, Vec<String>)) {
         } else {
             Tone::Bad
         };
-        page.unwrapped(&" ".repeat(INDENT), &line, tone);
+        page.verbatim(INDENT, &line, tone);
     }
 }
 
