@@ -29,7 +29,7 @@ use crate::advice::dry_run;
 use crate::checks::CHECKS;
 use crate::facts::{Facts, Shell};
 use crate::model::{AnswerSource, Fix, Inventory, Reach, Replay, Severity, Target};
-use crate::repair::{self, Script};
+use crate::repair::{self, Role, Script};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -71,12 +71,15 @@ impl RankedFix {
         let is_new = |note: &&String| !fix.title.contains(note.trim_end_matches('.'));
         let notes = fix.notes.iter().chain(&bash.notes).filter(is_new);
         fix.notes = notes.unique().cloned().collect();
+        // A setting reaches one shell, but its line in the profile reaches the account.
+        let (now, _) = bash.now_and_keep();
+        let in_profile = now.iter().find(|step| step.role == Role::Keep);
         Self {
             typed: match machine.caller().shell {
                 Shell::Bash => bash.clone(),
                 shell => repair::script(machine, &fix.actions, shell),
             },
-            reach: machine.reach(&fix.actions),
+            reach: in_profile.map_or(machine.reach(&fix.actions), |step| step.reach),
             resolves: resolves.into(),
             alternatives: Vec::new(),
             fix,

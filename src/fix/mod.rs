@@ -88,11 +88,8 @@ pub fn fix(cli: &Cli, gates: &Gates, style: &Style) -> anyhow::Result<bool> {
 /// What the user has to type, since no process can change its caller's shell.
 fn to_type(fix: &RankedFix) -> Vec<Step> {
     let steps = fix.typed.steps.iter();
-    // A setting that the shell has already is its own inverse.
-    let is_news = |step: &&Step| step.inverse.as_ref() != Some(&step.operation);
     steps
-        .filter(|step| step.role == Role::Session)
-        .filter(is_news)
+        .filter(|step| step.role == Role::Session && !step.is_idle())
         .cloned()
         .collect()
 }

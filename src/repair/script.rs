@@ -21,6 +21,11 @@ pub struct Script {
 }
 
 impl Script {
+    /// The steps behind `commands`, and those behind `keep`.
+    pub fn now_and_keep(&self) -> (Vec<&Step>, Vec<&Step>) {
+        now_and_keep(&self.steps)
+    }
+
     /// If not, all of it is for the user to type into their own shell.
     pub fn changes_files(&self) -> bool {
         self.steps.iter().any(|step| step.role != Role::Session)
@@ -35,6 +40,14 @@ impl Script {
             && !self.steps.iter().any(is_by_hand)
             && self.obstacle <= Some(Obstacle::SudoNotSeen)
     }
+}
+
+/// With nothing to do in the shell, the change to the profile is the fix itself.
+fn now_and_keep(steps: &[Step]) -> (Vec<&Step>, Vec<&Step>) {
+    let is_all_keep = steps.iter().all(|step| step.role == Role::Keep);
+    steps
+        .iter()
+        .partition(|step| is_all_keep || step.role != Role::Keep)
 }
 
 /// Why commands may not work where they are pasted. The later is the more certain.
@@ -71,10 +84,15 @@ pub fn script(machine: &Inventory, actions: &[Action], shell: Shell) -> Script {
         }
         _ => {}
     }
-    let (speller, steps) = (Speller::of(machine, shell), writer.steps);
+    let (speller, mut steps) = (Speller::of(machine, shell), writer.steps);
+    let (now, keep) = now_and_keep(&steps);
+    if !keep.is_empty() && now.iter().all(|step| step.is_idle()) {
+        steps.retain(|step| step.role == Role::Keep);
+    }
+    let (now, keep) = now_and_keep(&steps);
     let mut script = Script {
-        commands: speller.all(steps.iter().filter(|step| step.role != Role::Keep)),
-        keep: speller.all(steps.iter().filter(|step| step.role == Role::Keep)),
+        commands: speller.all(now),
+        keep: speller.all(keep),
         undo: speller.all(&Step::reversed(&steps)),
         undo_notes: steps
             .iter()

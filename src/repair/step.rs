@@ -192,6 +192,11 @@ impl Operation {
 }
 
 impl Step {
+    /// A setting that the shell has already is its own inverse.
+    pub fn is_idle(&self) -> bool {
+        self.role == Role::Session && self.inverse.as_ref() == Some(&self.operation)
+    }
+
     pub(super) fn undone_by(&mut self, inverse: Operation) -> &mut Self {
         self.inverse = Some(inverse);
         self

@@ -123,6 +123,23 @@ fn a_device_that_needs_a_terminals_variable_is_a_warning_on_a_desktop() {
 }
 
 #[test]
+fn a_fix_for_a_setting_that_the_terminal_has_already_goes_to_the_profile() {
+    let scratch =
+        account("rusticl; echo 'export RUSTICL_ENABLE=llvmpipe' >$HOME/.bashrc; . $HOME/.bashrc");
+    let on_a_desktop = "DISPLAY=:0 XDG_CURRENT_DESKTOP=XFCE cl-doctor";
+    let text = scratch.shell(on_a_desktop).says("affects this account");
+    assert!(!text.stdout.contains("make it last"), "{}", text.stdout);
+
+    let report = scratch
+        .shell(&format!("{on_a_desktop} --format json"))
+        .json();
+    for command in report["fixes"][0]["commands"].as_array().unwrap() {
+        scratch.shell(command.as_str().unwrap()).exits(0);
+    }
+    assert!(!scratch.shell(on_a_desktop).stdout.contains("menu"));
+}
+
+#[test]
 fn a_run_that_is_killed_can_be_undone() {
     let scratch = account(&format!(
         "{CRLF}; printf '#!/bin/sh\\nkill -9 $(cat $S/pid)' >bin/chmod; /bin/chmod +x bin/chmod"

@@ -9,7 +9,7 @@ use super::Screen;
 use super::steps::{Detail, code, plan, steps};
 use crate::diagnosis::RankedFix;
 use crate::model::{CheckId, Confidence, FixKind};
-use crate::repair::{Role, Speller};
+use crate::repair::Speller;
 use crate::report::{Tone, wording};
 
 const MAX_FINDINGS_A_FIX: usize = 3;
@@ -60,10 +60,7 @@ impl Screen<'_> {
         } else {
             self.detail
         };
-        let (mut keep, now): (Vec<_>, Vec<_>) = script
-            .steps
-            .iter()
-            .partition(|step| step.role == Role::Keep);
+        let (now, mut keep) = script.now_and_keep();
         if detail == Detail::Plan {
             plan(&mut self.page, &script.steps, &speller);
             keep.clear();
