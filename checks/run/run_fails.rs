@@ -24,6 +24,7 @@ fn check(machine: &Inventory) -> Option<Finding> {
             programs::devices(&process.offered)
         ));
     }
+    finding.evidence.extend(limits::tight_ones(machine));
     finding.evidence.extend(
         run.last_lines
             .iter()

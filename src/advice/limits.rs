@@ -28,6 +28,19 @@ fn subject(row: &LimitRow) -> String {
     format!("ulimit -{}", row.flag)
 }
 
+fn describe(machine: &Inventory, row: &LimitRow) -> String {
+    let amount = row.show(machine.limit(row.resource).soft);
+    format!("The limit on {} is {amount} ({})", row.name, subject(row))
+}
+
+/// A program can need more than the test kernel, so a limit that the test passes may still stop it.
+pub fn tight_ones(machine: &Inventory) -> Vec<String> {
+    let rows = LIMITS.limit.iter();
+    rows.filter(|row| row.is_tight(machine.limit(row.resource).soft))
+        .map(|row| format!("{}, which may be too little.", describe(machine, row)))
+        .collect()
+}
+
 fn soft_limit(
     machine: &Inventory,
     search: &Search,
@@ -35,14 +48,8 @@ fn soft_limit(
     relaxing: &[Action],
 ) -> Option<Finding> {
     let after = search.after(relaxing)?;
-    let (name, amount, subject) = (
-        &row.name,
-        row.show(machine.limit(row.resource).soft),
-        subject(row),
-    );
-    let summary = format!(
-        "The limit on {name} is {amount} ({subject}), and a driver fails under that limit."
-    );
+    let (name, subject, limit) = (&row.name, subject(row), describe(machine, row));
+    let summary = format!("{limit}, and a driver fails under that limit.");
     let title = match relaxing.len() {
         1 if row.exact => format!("Set the limit on {name} to its usual value"),
         1 => format!("Raise the limit on {name}"),

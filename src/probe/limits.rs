@@ -59,6 +59,14 @@ pub fn are_shared_and_tight(restrictions: &Restrictions) -> bool {
             .any(is_cramped)
 }
 
+/// A program has one such limit for all its drivers, where each child would get its own.
+pub fn is_memory_tight(restrictions: &Restrictions) -> bool {
+    restrictions.limits.iter().any(|(resource, limit)| {
+        matches!(resource, Resource::AddressSpace | Resource::Data)
+            && is_lifted(*resource, limit.soft)
+    })
+}
+
 /// Gives a child the limits, umask and folder of its view, where they are not ours.
 #[allow(unsafe_code)]
 pub fn impose(command: &mut Command, setup: &ProbeSetup) {

@@ -9,10 +9,10 @@ use std::time::Instant;
 
 use itertools::Itertools;
 
-use super::Prober;
 use super::protocol::{Listing, Request};
 use super::scratch::Scratch;
 use super::session::Session;
+use super::{Prober, limits};
 use crate::facts::ProbeSetup;
 use crate::facts::{Ending, Failure, Icd, Outcome, PlatformInfo, Run};
 use crate::tables::Runtime;
@@ -99,7 +99,12 @@ impl<'a> Runner<'a> {
         };
         // The first worker must be the one that holds a slot already, or all could wait for one.
         let first = Mutex::new(Some(session));
-        let workers = vec![(); queue.order.len().clamp(1, self.prober.slots().total)];
+        let most = if limits::is_memory_tight(&self.setup.view.restrictions) {
+            1
+        } else {
+            self.prober.slots().total
+        };
+        let workers = vec![(); queue.order.len().clamp(1, most)];
         let take_first = || lock(&first).take();
         let work = |(): &()| queue.work(take_first());
         self.prober

@@ -196,6 +196,24 @@ fn a_soft_memory_limit_is_found_by_trial() {
 }
 
 #[test]
+fn drivers_that_fit_a_memory_limit_only_one_by_one_are_not_healthy() {
+    let scratch = Scratch::with("for name in a b; do mock $name keeps=300000000 delay=300; done");
+    for flag in ["-v", "-d"] {
+        let report = scratch
+            .shell(&format!("ulimit -S {flag} 500000; cl-doctor --format json"))
+            .exits(1)
+            .json();
+        assert_eq!(
+            commands(&report["fixes"][0]).trim(),
+            format!("ulimit -S {flag} unlimited")
+        );
+        scratch
+            .shell(&format!("ulimit -S {flag} 900000; cl-doctor"))
+            .exits(0);
+    }
+}
+
+#[test]
 fn a_warm_cache_does_not_hide_a_missing_linker() {
     let scratch = Scratch::with("pocl; minimal; cl-doctor");
     scratch
