@@ -44,10 +44,7 @@ fn check(machine: &Inventory) -> Option<Finding> {
             "Its last call was {}, which gave CL_DEVICE_NOT_FOUND (-1).",
             last.call
         ),
-        format!(
-            "These pass cl-doctor's own test: {}.",
-            working.iter().take(4).join(", ")
-        ),
+        programs::passing(working.iter().copied()),
     ];
     let idle = machine
         .view

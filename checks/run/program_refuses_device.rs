@@ -12,10 +12,9 @@ fn check(machine: &Inventory) -> Option<Finding> {
         return None;
     }
     let mut finding = by_table(machine).or_else(|| asks_for_gpus_only(machine))?;
-    let devices = machine.usable_devices().take(4).join(", ");
     finding
         .evidence
-        .push(format!("These pass cl-doctor's own test: {devices}."));
+        .push(programs::passing(machine.usable_devices()));
     // If a GPU does not work, the program's refusal folds under that fault.
     finding
         .explained_by

@@ -43,7 +43,6 @@ fn stale_choices(machine: &Inventory) -> Vec<Finding> {
                 "{name} is \"{value}\", and {} finds no such device.",
                 program.name
             );
-            let devices = machine.usable_devices().take(4).join(", ");
             let fix = match &variable.for_cpu {
                 Some(cpu) if !machine.usable_devices().any(Device::is_gpu) => Fix::likely(
                     format!("Set {name} to the CPU, since there is no GPU"),
@@ -53,7 +52,7 @@ fn stale_choices(machine: &Inventory) -> Vec<Finding> {
             };
             findings.push(
                 Finding::error(name, summary)
-                    .evidence([format!("These pass cl-doctor's own test: {devices}.")])
+                    .evidence([programs::passing(machine.usable_devices())])
                     .fix(fix),
             );
         }

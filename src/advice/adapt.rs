@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{dry_run, icds, launchers, modules, packages, private, services};
-use crate::facts::{Icd, os};
+use crate::facts::Icd;
 use crate::model::{Action, Finding, Fix, FixKind, Inventory, Reach};
 use crate::repair;
 
@@ -90,9 +90,7 @@ fn state_the_loss(machine: &Inventory, fix: &mut Fix, lost: &[&Icd]) {
         devices if devices.is_empty() => "no working device".into(),
         devices => devices,
     };
-    let drivers = lost
-        .iter()
-        .map(|icd| os::file_name(icd.library_name().unwrap_or(icd.path())));
+    let drivers = lost.iter().map(|icd| icds::driver_file(icd));
     let drivers = drivers.unique().join(" and ");
     // What is given up comes before how it is done.
     fix.notes.insert(0, format!(

@@ -12,14 +12,16 @@ pub fn label(icd: &Icd) -> &str {
         .map_or(os::file_name(icd.path()), |variable| variable.name())
 }
 
+/// The name of the driver's library, or of the ICD file if that names none.
+pub fn driver_file(icd: &Icd) -> &str {
+    os::file_name(icd.library_name().unwrap_or(icd.path()))
+}
+
 /// "PoCL", or for a driver that we do not know, its file.
 pub fn driver_label(icd: &Icd) -> String {
     match Runtime::of_icd(icd) {
         Some(runtime) => runtime.to_string(),
-        None => format!(
-            "The driver {}",
-            os::file_name(icd.library_name().unwrap_or(icd.path()))
-        ),
+        None => format!("The driver {}", driver_file(icd)),
     }
 }
 

@@ -15,6 +15,12 @@ pub fn devices(names: &[DeviceName]) -> String {
     names.iter().take(4).map(device).join(", ")
 }
 
+/// Evidence that the program had devices that it could have used.
+pub fn passing<'d>(devices: impl Iterator<Item = &'d Device<'d>>) -> String {
+    let names = devices.take(4).join(", ");
+    format!("These pass cl-doctor's own test: {names}.")
+}
+
 pub fn ending(trace: &Trace) -> String {
     match &trace.ending {
         Some(Ending::Exit { code }) => format!("exited with status {code}"),
